@@ -52,9 +52,11 @@ fn read(args: &Args) -> Result<Explanation> {
         || Explanation::of_log(stdin().lock(), args.cuda).reading("standard input".as_ref());
     match &args.what[..] {
         // In `explain --json train.log` the log is the option's value, and must not be overwritten.
-        [] if stdin().is_terminal()
-            || args.json.is_some() && !report::is_stdout(args.json.as_deref()) =>
-        {
+        [] if args.json.is_some() && !report::is_stdout(args.json.as_deref()) => Err(Error::usage(
+            "say what to explain before --json, which takes the next word as the file to write: \
+             `cudafault explain train.log --json`",
+        )),
+        [] if stdin().is_terminal() => {
             Err(Error::usage("say what to explain: a number, a name, a message, a log file, or -"))
         }
         [] => from_stdin(),
