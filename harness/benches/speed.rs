@@ -8,7 +8,7 @@ mod support;
 
 use std::fmt::Write;
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -138,7 +138,16 @@ fn floor(project: &Project, programs: usize) -> f64 {
     start.elapsed().as_secs_f64()
 }
 
+/// An empty build cache still has the user-mode driver that one case needs.
+fn share_drivers(project: &Project, cache: &str) {
+    let said = project.run("toolkit driver 575.57.08").stdout;
+    let Some(drivers) = Path::new(said.trim()).ancestors().nth(2) else { return };
+    std::fs::create_dir(project.path(cache)).unwrap();
+    std::os::unix::fs::symlink(drivers, project.path(cache).join("drivers")).unwrap();
+}
+
 fn with_gpu(project: &Project) {
+    share_drivers(project, "cache");
     let cli = |cache: &str, arguments: &str| {
         let mut command = project.cli(&format!("{arguments} --offline"));
         command.env("CUDAFAULT_CACHE", project.path(cache));
