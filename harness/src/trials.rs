@@ -11,7 +11,7 @@ use crate::report::details::{self, Commands};
 use crate::report::{self, style, terminal};
 use crate::run::{Job, Options, Session, Target};
 use crate::verdict::{CaseResult, SANITIZER_SUFFIX, Verdict};
-use crate::{gpu, lock};
+use crate::{build, gpu, lock};
 
 /// The results so far, a list for each target.
 type Collected = Arc<Mutex<Vec<Vec<CaseResult>>>>;
@@ -53,7 +53,8 @@ fn run(mut arguments: Arguments) -> Result<Exit> {
             "no case matches the filter; to filter other tests, name their target with --lib or --test",
         ));
     }
-    arguments.test_threads.get_or_insert(session.workers());
+    // A trial builds before it runs.
+    arguments.test_threads.get_or_insert(build::cores() + session.cases_in_flight());
     let watches: Vec<_> = session.targets.iter().map(|target| session.watch(target)).collect();
     let conclusion = libtest_mimic::run(&arguments, trials);
 

@@ -22,6 +22,7 @@ use crate::error::{Error, Result};
 use crate::files::Fingerprint;
 use crate::lock::Slots;
 use crate::process::{self, Ending};
+use crate::threads;
 pub use cache::Cache;
 pub use toolkit::Toolkit;
 
@@ -127,7 +128,8 @@ impl Builder {
 
     /// Runs a compiler, telling a bad program from a bad machine.
     fn invoke(&self, compiler: &mut Command) -> Built<()> {
-        let finished = process::run(compiler, TIME_LIMIT)?;
+        // A program that loses its core while it holds the driver's lock stalls the whole card.
+        let finished = threads::at_low_priority(|| process::run(compiler, TIME_LIMIT))?;
         let output = finished.output();
         let machine_faults = [
             "No space left on device",

@@ -22,9 +22,21 @@ pub struct Watch {
 }
 
 impl Session {
-    /// Enough cases in flight to keep both the compilers and the card busy; slots limit each.
-    pub fn workers(&self) -> usize {
-        build::cores() + 2 * self.options.jobs as usize
+    /// Enough to keep the card's slots full while other cases are being judged.
+    pub fn cases_in_flight(&self) -> usize {
+        2 * self.options.jobs as usize
+    }
+
+    /// Small-card cases leave the card idle. In the middle of a cold run that costs nothing, since
+    /// the compilers are behind; nor do they wait there for the priming that OpenCL's cases start.
+    fn in_order(&self) -> Vec<Job> {
+        let small_card = |job: &Job| self.case(*job).card_memory.is_some();
+        let (small, mut jobs): (Vec<Job>, Vec<Job>) =
+            self.jobs.iter().copied().partition(small_card);
+        jobs.sort_by_key(|job| (job.sanitized, self.case(*job).requires.opencl.is_none()));
+        let middle = jobs.len() / 2;
+        jobs.splice(middle..middle, small);
+        jobs
     }
 
     pub fn run_all(&self, progress: &dyn Progress) -> Vec<RunResult> {
@@ -38,9 +50,7 @@ impl Session {
 
     fn run_target(&self, target: &Target, progress: &dyn Progress) -> RunResult {
         progress.target_started(target);
-        let mut jobs = self.jobs.clone();
-        // Cases that need the card to themselves go first, while the others are still building.
-        jobs.sort_by_key(|job| (job.sanitized, self.case(*job).card_memory.is_none()));
+        let jobs = self.in_order();
         let (sender, receiver) = mpsc::channel();
         let run = |prepared| {
             let result = self.run_prepared(target, prepared);
@@ -50,7 +60,7 @@ impl Session {
         std::thread::scope(|scope| {
             scope.spawn(|| self.prepare_all(target, &jobs, sender));
             let watch = self.watch(target);
-            let workers = self.workers().min(jobs.len());
+            let workers = self.cases_in_flight().min(jobs.len());
             let results = from_one_queue(workers, receiver.into_iter(), |queue| {
                 queue.map(run).collect::<Vec<_>>()
             });
