@@ -20,7 +20,7 @@ cp --parents "${cuda[@]}" "$copies"
     cppcheck --language=c++ --enable=warning,portability --inline-suppr --error-exitcode=1 -q \
         --suppress=ctuOneDefinitionRuleViolation "${cuda[@]}"
 )
-clang-tidy-14 --quiet harness/observer/{observer.cpp,wrapper.h} harness/tests/support/mock_driver.cpp \
+clang-tidy-14 --quiet harness/observer/{observer.cpp,wrapper.h} harness/tests/support/mock_*.cpp \
     -- -x c++ -std=c++17 -Wall -Wextra -Wno-pragma-once-outside-header
 
 mapfile -t scripts < <(git ls-files '*.sh' '*.sbatch' .ci/run)

@@ -46,7 +46,7 @@ impl Plan<'_> {
 
         let programs = self.add_programs(root)?;
         self.add_suite(root)?;
-        copy(&gpu::own_executable(), &root.join("cudafault"))?;
+        files::copy(&gpu::own_executable(), &root.join("cudafault"))?;
         let manifest = Manifest {
             format: format::CURRENT,
             architectures: self.capabilities.iter().map(|it| it.sm()).collect(),
@@ -116,7 +116,7 @@ impl Plan<'_> {
             twin,
         );
         match programs.get(self.folder, case, twin, arch)? {
-            Ok(program) => copy(&program.path, &folder.join("program"))?,
+            Ok(program) => files::copy(&program.path, &folder.join("program"))?,
             Err(diagnostics) if twin == Twin::Fault && case.expect.compile_error.is_some() => {
                 put(&folder.join("diagnostics"), diagnostics.as_bytes())?;
             }
@@ -135,7 +135,7 @@ impl Plan<'_> {
     fn add_suite(&self, root: &Path) -> Result<()> {
         for case in &self.cases {
             for path in self.suite.inputs(case)?.into_keys().chain([case.file()]) {
-                copy(&self.folder.join(&path), &root.join(&path))?;
+                files::copy(&self.folder.join(&path), &root.join(&path))?;
             }
         }
         for (platform, folder) in self.snapshots.iter().flat_map(|it| snapshot::platforms_in(it)) {
@@ -145,7 +145,7 @@ impl Plan<'_> {
                 let case = id.trim_end_matches(SANITIZER_SUFFIX);
                 if self.cases.iter().any(|it| it.id.as_str() == case) {
                     let place = root.join("snapshots").join(platform.folder());
-                    copy(&path, &place.join(format!("{id}.snap")))?;
+                    files::copy(&path, &place.join(format!("{id}.snap")))?;
                 }
             }
         }
@@ -160,9 +160,9 @@ fn add_runtime(root: &Path, programs: &Programs) -> Result<BundledToolkit> {
     let named = runtime.and_then(|file| Some((loader::soname(&file)?, file)));
     let (soname, file) =
         named.ok_or_else(|| Error::machine("the toolkit's libcudart cannot be read"))?;
-    copy(&file, &lib.join(soname))?;
+    files::copy(&file, &lib.join(soname))?;
     if let Some(stub) = programs.stub_driver() {
-        copy(&stub, &lib.join("stubs/libcuda.so"))?;
+        files::copy(&stub, &lib.join("stubs/libcuda.so"))?;
     }
     let known = libraries::INTERFACES.iter().filter_map(|interface| interface.library);
     Ok(BundledToolkit {
@@ -176,11 +176,4 @@ fn put(path: &Path, bytes: &[u8]) -> Result<()> {
     fs::create_dir_all(path.parent().unwrap_or(path))
         .and_then(|()| fs::write(path, bytes))
         .writing(path)
-}
-
-fn copy(from: &Path, to: &Path) -> Result<()> {
-    fs::create_dir_all(to.parent().unwrap_or(to))
-        .and_then(|()| fs::copy(from, to))
-        .map(drop)
-        .writing(to)
 }

@@ -52,6 +52,14 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     file.persist(path).map(drop).map_err(|error| error.error).writing(path)
 }
 
+/// Copies a file, making the folders above the copy.
+pub fn copy(from: &Path, to: &Path) -> Result<()> {
+    fs::create_dir_all(to.parent().unwrap_or(to))
+        .and_then(|()| fs::copy(from, to))
+        .map(drop)
+        .writing(to)
+}
+
 /// A folder that is removed when dropped.
 pub fn scratch_folder() -> Result<TempDir> {
     let parent = std::env::temp_dir();

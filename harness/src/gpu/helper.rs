@@ -1,5 +1,6 @@
 //! The harness's end of the helper process.
 
+use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, Command, Stdio};
@@ -38,7 +39,7 @@ impl Helper {
     pub fn start(
         launcher: &Launcher,
         driver_folder: Option<&Path>,
-        environment: &[(&str, &str)],
+        environment: &[(&str, &OsStr)],
     ) -> Result<Self> {
         let failed = |error| Error::machine(format!("cannot start the helper process: {error}"));
         let folder = files::scratch_folder()?;

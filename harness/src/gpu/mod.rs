@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 use crate::error::{Error, Result};
 use crate::files;
+use crate::lock::Mode;
 pub use card::Card;
 use helper::Helper;
 pub use helper::{Launcher, own_executable};
@@ -46,9 +47,29 @@ pub fn opencl_platforms(
     driver_folder: Option<&Path>,
     card: &Card,
 ) -> Result<Vec<bool>> {
-    let only_this_card = [("CUDA_VISIBLE_DEVICES", card.device.uuid.as_str())];
+    let only_this_card = [("CUDA_VISIBLE_DEVICES", card.device.uuid.as_ref())];
     let helper = Helper::start(launcher, driver_folder, &only_this_card)?;
     helper.ask(&Request::OpenclPlatforms)?.map_err(Error::machine)
+}
+
+/// Has the driver leave in `cache` what it compiles for a new OpenCL context.
+pub fn fill_jit_cache(
+    launcher: &Launcher,
+    driver_folder: Option<&Path>,
+    card: &Card,
+    cache: &Path,
+) -> Result<()> {
+    let environment = [
+        ("CUDA_VISIBLE_DEVICES", card.device.uuid.as_ref()),
+        ("CUDA_CACHE_DISABLE", "0".as_ref()),
+        ("CUDA_CACHE_PATH", cache.as_os_str()),
+    ];
+    let _turn = card.take_turn(Mode::Shared)?;
+    let helper = Helper::start(launcher, driver_folder, &environment)?;
+    match helper.ask(&Request::OpenclContext)?.map_err(Error::machine)? {
+        true => Ok(()),
+        false => Err(Error::machine("OpenCL gave no context")),
+    }
 }
 
 /// Whether the machine has an NVIDIA GPU, usable or not.

@@ -1,4 +1,4 @@
-//! In the helper: which OpenCL platforms have a GPU.
+//! In the helper: OpenCL's platforms, and a context on their GPU.
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
@@ -8,16 +8,20 @@ use libloading::Library;
 type Handle = *mut c_void;
 const DEVICE_TYPE_GPU: u64 = 1 << 2;
 
-pub fn platforms_with_gpu() -> Result<Vec<bool>, libloading::Error> {
+fn loader() -> Result<&'static Library, libloading::Error> {
     // SAFETY: the ICD loader's initialisers need nothing, and it is leaked so its code stays mapped.
-    let loader = Box::leak(Box::new(unsafe { Library::new("libOpenCL.so.1") }?));
+    Ok(Box::leak(Box::new(unsafe { Library::new("libOpenCL.so.1") }?)))
+}
+
+/// Each platform's first GPU.
+fn gpus(loader: &Library) -> Result<Vec<Option<Handle>>, libloading::Error> {
     // SAFETY: these are the signatures in CL/cl.h.
     let (list_platforms, list_devices) = unsafe {
         (
             loader.get::<extern "C" fn(u32, &mut [Handle; 32], &mut u32) -> i32>(
                 "clGetPlatformIDs",
             )?,
-            loader.get::<extern "C" fn(Handle, u64, u32, Handle, &mut u32) -> i32>(
+            loader.get::<extern "C" fn(Handle, u64, u32, &mut Handle, &mut u32) -> i32>(
                 "clGetDeviceIDs",
             )?,
         )
@@ -26,6 +30,23 @@ pub fn platforms_with_gpu() -> Result<Vec<bool>, libloading::Error> {
     if list_platforms(32, &mut platforms, &mut count) != 0 {
         return Ok(Vec::new());
     }
-    let has_gpu = |platform| list_devices(platform, DEVICE_TYPE_GPU, 0, null_mut(), &mut 0) == 0;
-    Ok(platforms.into_iter().take(count as usize).map(has_gpu).collect())
+    let first_gpu = |platform| {
+        let mut gpu = null_mut();
+        (list_devices(platform, DEVICE_TYPE_GPU, 1, &mut gpu, &mut 0) == 0).then_some(gpu)
+    };
+    Ok(platforms.into_iter().take(count as usize).map(first_gpu).collect())
+}
+
+pub fn platforms_with_gpu() -> Result<Vec<bool>, libloading::Error> {
+    Ok(gpus(loader()?)?.iter().map(Option::is_some).collect())
+}
+
+/// Whether a context could be made on the first GPU. It lasts as long as the process.
+pub fn create_context() -> Result<bool, libloading::Error> {
+    type Create = extern "C" fn(Handle, u32, &Handle, Handle, Handle, &mut i32) -> Handle;
+    let loader = loader()?;
+    // SAFETY: this is the signature in CL/cl.h, where the callback is a pointer that may be null.
+    let create = unsafe { loader.get::<Create>("clCreateContext") }?;
+    let context = |gpu| create(null_mut(), 1, &gpu, null_mut(), null_mut(), &mut 0);
+    Ok(gpus(loader)?.into_iter().flatten().next().is_some_and(|gpu| !context(gpu).is_null()))
 }

@@ -37,6 +37,8 @@ pub enum Request {
     },
     /// For each OpenCL platform, whether it has a GPU.
     OpenclPlatforms,
+    /// Creates an OpenCL context on the first GPU. Gives whether it could.
+    OpenclContext,
 }
 
 pub type Xids = BTreeMap<u64, u64>;
@@ -73,6 +75,11 @@ impl Driver {
             Some(kernel) if *kernel != self.version => format!("{}-on-{kernel}", self.version),
             _ => self.version.clone(),
         }
+    }
+
+    /// Whether `libcuda` is of another version than the kernel's driver, and so than OpenCL's.
+    pub fn is_forward_compatible(&self) -> bool {
+        self.kernel_version.as_ref().is_some_and(|kernel| *kernel != self.version)
     }
 }
 

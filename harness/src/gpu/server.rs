@@ -64,6 +64,7 @@ impl Server {
                 }
             }
             Request::OpenclPlatforms => json!(opencl::platforms_with_gpu().unwrap_or_default()),
+            Request::OpenclContext => json!(opencl::create_context().unwrap_or_default()),
         })
     }
 

@@ -1,12 +1,13 @@
 //! Provides the driver library that a case asks for in place of the installed one.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::Target;
 use crate::build::{Cache, install};
-use crate::case::DriverChoice;
+use crate::case::{Case, DriverChoice, Twin};
 use crate::error::{AtPath, Error, Result};
 use crate::loader;
 
@@ -68,19 +69,25 @@ impl Drivers {
         }
     }
 
-    /// As `find`, making the missing driver and the stub in `scratch`.
+    /// As `find`, making in `scratch` the missing driver, the stub, or a driver without its compilers.
     pub fn provide(
         &self,
-        choice: DriverChoice,
+        case: &Case,
+        twin: Twin,
         target: &Target,
         scratch: &Path,
     ) -> Result<Option<PathBuf>> {
-        let library = scratch.join("libcuda.so.1");
+        let (choice, library) = (case.recipe(twin).driver, scratch.join("libcuda.so.1"));
+        let hides_compilers =
+            case.requires.opencl.is_some() && target.station.has_foreign_compilers();
         let made = match (choice, target.programs.stub_driver()) {
             // An empty file ends the loader's search, which hides a real driver.
             (DriverChoice::None, _) => fs::write(&library, ""),
-            (DriverChoice::Stub, Some(stub)) => std::os::unix::fs::symlink(stub, &library),
-            _ => return self.find(choice, target).map_err(Error::machine),
+            (DriverChoice::Stub, Some(stub)) => symlink(stub, &library),
+            _ => match self.find(choice, target).map_err(Error::machine)? {
+                Some(folder) if hides_compilers => symlink(folder.join("libcuda.so.1"), &library),
+                found => return Ok(found),
+            },
         };
         made.writing(&library).map(|()| Some(scratch.into()))
     }

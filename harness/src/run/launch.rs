@@ -5,10 +5,11 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
+use super::jit_cache::JitCache;
 use super::observe::{self, Execution};
 use super::sanitize::Sanitizer;
 use super::{Session, Target};
-use crate::case::{Case, Twin};
+use crate::case::{Case, OpenclLayout, Twin};
 use crate::error::{AtPath, Error, Result};
 use crate::files;
 use crate::lock::Mode;
@@ -26,7 +27,7 @@ const INHERITED: [&str; 5] = [
 const WITHHELD: [&str; 3] = ["CUDA_LAUNCH_BLOCKING", "CUDA_DEVICE_MAX_CONNECTIONS", "LANGUAGE"];
 
 /// What shortens the creation of a context.
-pub const TUNING: [(&str, &str); 1] = [("CUDA_DEVICE_MAX_CONNECTIONS", "1")];
+const TUNING: [(&str, &str); 1] = [("CUDA_DEVICE_MAX_CONNECTIONS", "1")];
 
 pub struct Launch<'a> {
     pub case: &'a Case,
@@ -37,6 +38,16 @@ pub struct Launch<'a> {
 }
 
 impl Session {
+    fn is_tuned(&self, case: &Case) -> bool {
+        case.tuning && !self.options.no_tuning && case.command.is_none()
+    }
+
+    /// What the case's programs start with. The first call must not be made during a turn on the card.
+    pub(super) fn jit_cache<'a>(&self, target: &'a Target, case: &Case) -> Option<&'a JitCache> {
+        let gains = case.requires.opencl == Some(OpenclLayout::Gpu) && self.is_tuned(case);
+        gains.then(|| target.station.jit_cache())?
+    }
+
     /// Waits for a slot and a turn on the card, unless the caller has the card to itself.
     pub(super) fn launch(&self, target: &Target, launch: &Launch) -> Result<Execution> {
         let (case, station) = (launch.case, &target.station);
@@ -44,7 +55,7 @@ impl Session {
         let scratch = files::scratch_folder()?;
         let (channel, work) = (scratch.path(), scratch.path().join("work"));
         fs::create_dir(&work).writing(&work)?;
-        let driver = self.drivers.provide(recipe.driver, target, channel)?;
+        let driver = self.drivers.provide(case, launch.twin, target, channel)?;
         let mut paths = Paths::default().with(&work, "$TMP").with(channel, "$CHANNEL");
         paths = paths.with(&self.folder, "$SUITE").with(target.programs.root(), "$TOOLKIT");
         let mut limit = Duration::from_secs(case.timeout);
@@ -58,8 +69,15 @@ impl Session {
                 };
                 let inherited = INHERITED.iter().filter_map(|it| Some((it, std::env::var_os(it)?)));
                 command.env_clear().envs(inherited).current_dir(&work).env("HOME", &work);
-                command.env("CUDA_CACHE_DISABLE", "1");
-                if case.tuning && !self.options.no_tuning {
+                match self.jit_cache(target, case) {
+                    Some(primed) => {
+                        let own = channel.join("jit-cache");
+                        primed.copy_to(&own)?;
+                        command.env("CUDA_CACHE_PATH", own)
+                    }
+                    None => command.env("CUDA_CACHE_DISABLE", "1"),
+                };
+                if self.is_tuned(case) {
                     command.envs(TUNING);
                 }
                 observe::prepend_libraries(

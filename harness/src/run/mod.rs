@@ -1,6 +1,7 @@
 //! A run: the selected cases on every chosen driver, toolkit and card.
 
 mod drivers;
+mod jit_cache;
 mod launch;
 pub mod observe;
 mod one_case;
@@ -18,7 +19,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::build::Cache;
 use crate::build::prebuilt::Bundle;
-use crate::case::{Case, Library};
+use crate::case::Case;
 use crate::error::{AtPath, Error, Exit, Result};
 use crate::gpu::Launcher;
 use crate::platform::Platform;
@@ -187,10 +188,7 @@ fn jobs(suite: &Suite, filters: &[String], sanitize: bool) -> Result<Vec<Job>> {
         let case = suite.cases.partition_point(|case| case.id < chosen.id);
         let has_subject = chosen.has_fixed || chosen.expect.sanitizer.is_some();
         jobs.push(Job { case, sanitized: false });
-        // The sanitizer sees nothing of OpenCL.
-        let uses_cuda =
-            chosen.requires.gpu && !chosen.requires.libraries.contains(&Library::Opencl);
-        if sanitize && has_subject && uses_cuda && chosen.command.is_none() {
+        if sanitize && has_subject && chosen.command.is_none() {
             jobs.push(Job { case, sanitized: true });
         }
     }

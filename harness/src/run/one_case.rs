@@ -80,6 +80,8 @@ impl Session {
         if result.reason.is_some() {
             return Ok(Vec::new());
         }
+        // Primed now, since a small-card case would later wait for a turn that it holds itself.
+        self.jit_cache(target, case);
         let prepare = |twin: &Twin| match case.command {
             Some(_) => Ok(Ok(None)),
             None => Ok(target.programs.get(&self.folder, case, *twin, &target.arch)?.map(Some)),

@@ -30,9 +30,9 @@ pub fn unsafe_here(
     })
 }
 
-fn unfit_card(station: &Station, case: &Case) -> Option<String> {
+fn unfit_card(station: &Station, case: &Case, sanitized: bool) -> Option<String> {
     if let Some(cause) = station.why_no_card() {
-        return case.requires.gpu.then(|| format!("needs a GPU, and {cause}"));
+        return (case.requires.gpu || sanitized).then(|| format!("needs a GPU, and {cause}"));
     }
     let device = &station.card()?.device;
     if case.requires.pageable_memory_access == Some(!device.pageable_memory_access) {
@@ -55,10 +55,12 @@ fn missing_library(target: &Target, case: &Case) -> Option<String> {
 
 fn unfit_opencl(station: &Station, case: &Case) -> Result<Option<String>> {
     let Some(layout) = case.requires.opencl else { return Ok(None) };
-    // The installed OpenCL driver crashed beside the libcuda of 590 and of 595.
-    let is_mixed = station.card().is_some_and(|card| card.driver.name() != card.driver.version);
-    if is_mixed && layout == OpenclLayout::Gpu {
-        return Ok(Some("needs OpenCL, which can crash beside another version's libcuda".into()));
+    // Only a folder that we put on the path ourselves can be kept from a program.
+    let cannot_hide = station.has_foreign_compilers() && station.driver_folder.is_none();
+    if cannot_hide && layout == OpenclLayout::Gpu {
+        let reason = "needs OpenCL, which crashes with a forward-compatibility package on the \
+                      library path; give that with --driver-dir instead";
+        return Ok(Some(reason.into()));
     }
     let first_with_gpu = station.opencl_platforms()?.iter().position(|has_gpu| *has_gpu);
     Ok(match (first_with_gpu, layout) {
@@ -75,7 +77,7 @@ impl Session {
         let (case, station) = (self.case(job), &*target.station);
         let lacks_sanitizer = || job.sanitized && target.programs.sanitizer().is_none();
         let lacks_driver = |twin: &_| self.drivers.find(case.recipe(*twin).driver, target).err();
-        let unmet = unfit_card(station, case)
+        let unmet = unfit_card(station, case, job.sanitized)
             .or_else(|| target.programs.cannot_build(case, station.capability()))
             .or_else(|| missing_library(target, case))
             .or_else(|| lacks_sanitizer().then(|| "needs compute-sanitizer".into()))

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use super::jit_cache::JitCache;
 use super::options::{DeviceChoice, GpuMode, GpuOptions};
 use crate::error::{AtPath, Error, Result};
 use crate::gpu::{self, Card, Launcher};
@@ -19,6 +20,7 @@ pub struct Station {
     launcher: Launcher,
     busy: OnceLock<Result<Option<String>>>,
     opencl: OnceLock<Result<Vec<bool>>>,
+    jit_cache: OnceLock<Option<JitCache>>,
 }
 
 impl Station {
@@ -36,6 +38,7 @@ impl Station {
             launcher: launcher.clone(),
             busy: OnceLock::new(),
             opencl: OnceLock::new(),
+            jit_cache: OnceLock::new(),
         };
         let mut folders =
             options.driver_dir.iter().map(|it| driver_folder(it)).collect::<Result<Vec<_>>>()?;
@@ -120,6 +123,18 @@ impl Station {
             None => Ok(Vec::new()),
         };
         self.opencl.get_or_init(ask).clone()
+    }
+
+    /// Whether the driver's compilers would crash OpenCL, whose own library stays the kernel driver's.
+    pub fn has_foreign_compilers(&self) -> bool {
+        self.card().is_some_and(|card| card.driver.is_forward_compatible())
+    }
+
+    /// The first call takes a turn on the card. If that fails, programs are only slower.
+    pub(super) fn jit_cache(&self) -> Option<&JitCache> {
+        let folder = self.driver_folder.as_deref().filter(|_| !self.has_foreign_compilers());
+        let prime = || JitCache::prime(&self.launcher, folder, self.card()?).ok();
+        self.jit_cache.get_or_init(prime).as_ref()
     }
 }
 

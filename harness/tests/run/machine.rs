@@ -17,6 +17,25 @@ fn requiring_a_gpu_fails_without_one() {
 }
 
 #[test]
+fn every_fixed_twin_has_a_sanitizer_result_which_needs_a_card() {
+    let project = stage("refuse", "", &format!("requires.gpu = false\n{REFUSED}"));
+    let results = run(&project, "--gpu none --sanitize --json -").exits(0).json();
+    let cases = &results["runs"][0]["cases"];
+    assert_eq!(cases[0]["verdict"], "unrecorded");
+    assert_eq!(cases[1]["id"], "a/actor.sanitizer");
+    assert_eq!(cases[1]["reason"], "needs a GPU, and --gpu none was given");
+}
+
+#[test]
+fn an_installed_driver_is_found_without_conda() {
+    let project = Project::new();
+    project.write("cache/drivers/900.1/.cudafault-complete", "");
+    let mut command = project.cli("toolkit driver 900.1");
+    command.env("CUDAFAULT_CACHE", project.path("cache")).env("PATH", "");
+    Outcome::of(&mut command).exits(0).says("cache/drivers/900.1/cuda-compat");
+}
+
+#[test]
 fn a_missing_toolkit_is_not_installed_offline() {
     let project = stage("refuse", "", REFUSED);
     project.run("run --gpu none --toolkit 9.7 --offline").exits(3).says("no CUDA 9.7 was found");

@@ -5,6 +5,7 @@ mod bundle;
 mod cache;
 mod machine;
 mod misbehaviour;
+mod opencl;
 mod reports;
 mod schedule;
 mod stage;
