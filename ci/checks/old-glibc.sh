@@ -2,11 +2,12 @@
 # Runs a release bundle in a read-only root that has glibc 2.28, and no compiler, network or home.
 set -euo pipefail
 source ci/common.sh
-need_packages busybox-static bubblewrap
+need_packages busybox-static bubblewrap ocl-icd-libopencl1
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-bash ci/release.sh "$work/bundle" setup --toolkit 13.0
+# The OpenCL case is there for its link, which uses a library of this system.
+bash ci/release.sh "$work/bundle" setup opencl/first-platform --toolkit 13.0
 compilers=$(need_conda glibc-2.28 gxx_linux-64=12 sysroot_linux-64=2.28)
 cp -a "$compilers/x86_64-conda-linux-gnu/sysroot/lib64/." "$work/lib64"
 cp -L --remove-destination "$compilers/lib/libgcc_s.so.1" "$work/lib64"

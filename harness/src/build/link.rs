@@ -72,7 +72,7 @@ impl Builder {
         nvcc.arg("-o").arg(made.join("program")).args(objects).args(observer);
         let flags = link_flags(request.flags);
         nvcc.args(&flags).args(self.runtime_flags(is_relocatable(&flags), staging.path())?);
-        nvcc.args(self.library_flags(&used));
+        nvcc.args(self.library_flags(&used, staging.path())?);
         nvcc.args(wrapped.iter().map(|symbol| format!("-Xlinker=--wrap={symbol}")));
         if let Err(diagnostics) = self.invoke(&mut nvcc)? {
             return Ok(Err(diagnostics));
@@ -94,18 +94,24 @@ impl Builder {
         Ok(vec!["-cudart=shared".into(), "-L".into(), staging.into()])
     }
 
-    fn library_flags(&self, used: &[usize]) -> Vec<OsString> {
+    fn library_flags(&self, used: &[usize], staging: &Path) -> Result<Vec<OsString>> {
         let names = used.iter().map(|&index| INTERFACES[index].link_name);
         // lld wraps a launch twice. Stubs and the system's libraries are never on the run path.
         let fixed = ["-Xcompiler=-fuse-ld=bfd", "-Xlinker=--allow-shlib-undefined"];
         let mut flags: Vec<OsString> = fixed.map(Into::into).into();
         flags.extend(["-L".into(), self.toolkit.lib.clone().into()]);
         for library in names.filter_map(|name| self.toolkit.library(name)) {
-            flags.extend(["-L".into(), library.parent().unwrap_or(&library).into()]);
-            flags.push(format!("-l:{}", files::name_of(&library)).into());
+            let (name, mut folder) =
+                (files::name_of(&library), library.parent().unwrap_or(staging));
+            // Searching the system's folder would put its libc ahead of the host compiler's own.
+            if !library.starts_with(&self.toolkit.lib) {
+                std::os::unix::fs::symlink(&library, staging.join(&name)).writing(staging)?;
+                folder = staging;
+            }
+            flags.extend(["-L".into(), folder.into(), format!("-l:{name}").into()]);
         }
         flags.extend(["-ldl", "-lpthread", "-lrt"].map(Into::into));
-        flags
+        Ok(flags)
     }
 
     fn wrappers(&self, symbols: &BTreeSet<String>, used: &[usize]) -> Result<Wrappers> {
