@@ -14,5 +14,9 @@ compilers=$(need_conda glibc-2.28 gxx_linux-64=12 sysroot_linux-64=2.28)/bin/x86
     cargo build --release --locked --target x86_64-unknown-linux-gnu --target-dir target/portable
 )
 # The programs carry their C++ library, since an old system's is older than the compiler's.
-NVCC_CCBIN=$compilers-g++ NVCC_APPEND_FLAGS=-Xcompiler=-static-libstdc++ \
+# Its debug information would make up most of the bundle.
+library=$("$compilers-g++" -print-file-name=libstdc++.a)
+"$compilers-strip" --strip-debug -o "$library.$$" "$library"
+mv "$library.$$" "$library"
+NVCC_CCBIN=$compilers-g++ NVCC_APPEND_FLAGS='-Xcompiler=-static-libstdc++ -Xlinker=--gc-sections' \
     "$root/target/portable/x86_64-unknown-linux-gnu/release/cudafault" bundle "$@"
