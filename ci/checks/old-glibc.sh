@@ -8,6 +8,8 @@ trap 'rm -rf "$work"' EXIT
 
 # The OpenCL case is there for its link, which uses a library of this system.
 bash ci/release.sh "$work/bundle" setup opencl/first-platform --toolkit 13.0
+# Programs of this size keep the whole catalogue within 20 MiB, packed.
+[[ -z $(find "$work/bundle" -name program -size +200k) ]]
 compilers=$(need_conda glibc-2.28 gxx_linux-64=12 sysroot_linux-64=2.28)
 cp -a "$compilers/x86_64-conda-linux-gnu/sysroot/lib64/." "$work/lib64"
 cp -L --remove-destination "$compilers/lib/libgcc_s.so.1" "$work/lib64"

@@ -138,9 +138,15 @@ impl Card {
 }
 
 impl Drop for Card {
-    /// The context must be gone before its registration is.
+    /// The context must be gone before its registration is. It goes during a turn, or its memory
+    /// would enlarge another run's small card.
     fn drop(&mut self) {
-        if self.registration.get().is_some() {
+        if self.registration.get().is_none() {
+            return;
+        }
+        let _turn = self.take_turn(Mode::Shared);
+        let ended = self.helper.ask(&Request::EndContext { device: self.device.ordinal });
+        if !matches!(ended, Ok(Ok(()))) {
             self.helper.stop();
         }
     }

@@ -27,6 +27,10 @@ pub enum Request {
     Release {
         device: usize,
     },
+    /// Ends the context that the three requests above made, which frees its memory.
+    EndContext {
+        device: usize,
+    },
     /// The number of processes that have a context on the card.
     CountProcesses {
         device: usize,

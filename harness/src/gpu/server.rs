@@ -53,6 +53,10 @@ impl Server {
             }
             Request::Hold { device, leave } => json!(self.context(device)?.hold(leave)?),
             Request::Release { device } => json!(self.context(device)?.release()?),
+            Request::EndContext { device } => {
+                self.contexts.remove(&device);
+                Value::Null
+            }
             Request::CountProcesses { device } => {
                 json!(nvml::count_processes(&self.device(device)?.uuid)?)
             }

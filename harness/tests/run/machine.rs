@@ -66,6 +66,14 @@ fn a_small_card_is_made_by_holding_the_rest_of_an_idle_one() {
 }
 
 #[test]
+fn the_helper_frees_its_context_during_a_turn_and_so_never_on_another_runs_small_card() {
+    let project = stage("fault", "", FAULTS);
+    project.script("900.1/on-release", "flock --nonblock .locks/*.turn true; echo $? >>taken");
+    run(&project, "--device-faults").exits(0).says("1 unrecorded");
+    assert_eq!(project.read("taken"), "1\n");
+}
+
+#[test]
 fn an_unhealthy_card_ends_the_run_and_the_results_are_kept() {
     let project = stage("fault", "", FAULTS);
     project.write("900.1/unhealthy", "1");

@@ -2,9 +2,11 @@
 //
 // It serves the helper and driver-API programs. Files beside it, each holding a number, steer it:
 // `version` (of CUDA), `devices`, `unhealthy`, `mps`, `init-fails`, `code` (what a refused
-// cuMemFree returns) and `talkative` (it logs refusals). It notes large allocations in `holds`.
+// cuMemFree returns) and `talkative` (it logs refusals). It notes large allocations in `holds`,
+// and runs the script `on-release` when a context ends.
 // A copy to address 1 poisons the context, and a copy to address 2 returns a code from the future.
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <cstdint>
 #include <cstdio>
@@ -83,11 +85,15 @@ int cuDeviceGetAttribute(int* value, int attribute, int) {
 }
 
 int cuDevicePrimaryCtxRetain(void** context, int) { return give<void*>(context, &current); }
-int cuDevicePrimaryCtxRelease_v2(int) { return 0; }
 int cuDevicePrimaryCtxGetState(int, unsigned*, int*) { return kInvalidValue; }
 int cuCtxGetCurrent(void** context) { return give(context, current); }
 int cuCtxSetCurrent(void* context) { return give(&current, context); }
 int cuCtxSynchronize() { return sticky; }
+
+int cuDevicePrimaryCtxRelease_v2(int) {
+    const std::string script = folder() + "on-release";
+    return access(script.c_str(), X_OK) == 0 ? std::system(script.c_str()) : 0;
+}
 
 int cuMemGetInfo_v2(size_t* free, size_t* total) {
     return give(free, 15 * kGiB) + give(total, 16 * kGiB);
