@@ -11,7 +11,7 @@ static void check(cudaError_t status) {
 constexpr int generations = 100;
 __device__ int evolved;
 
-__global__ void evolve() { ++evolved; }
+__global__ void evolve() { atomicAdd(&evolved, 1); } // Generations may overlap.
 
 static void runGeneration() {
     cudaStream_t stream;
