@@ -99,9 +99,6 @@ pub fn driver(cache: &Cache, version: &str) -> Result<PathBuf> {
     if version.is_empty() || !version.split('.').all(|part| part.parse::<u32>().is_ok()) {
         return Err(Error::usage(format!("`{version}` is not a driver version like 595.45.04")));
     }
-    if let Some(folder) = installed_driver(cache, version) {
-        return Ok(folder);
-    }
     let prefix = cache.path("drivers").join(version);
     let client = conda_client().ok_or_else(|| {
         Error::machine(format!("installing driver {version} needs micromamba, mamba or conda"))

@@ -103,7 +103,7 @@ fn a_program_that_hangs_is_stopped_and_keeps_its_failures() {
 }
 
 /// Stands in for compute-sanitizer, whose fourth argument is the report's file.
-const SANITIZER: &str = "touch sanitized
+const SANITIZER: &str = "
 printf '========= %s\\n' COMPUTE-SANITIZER 'Invalid __global__ write of size 4 bytes' \\
     '    at fill(int *)+0x70 in own.cu:3' 'ERROR SUMMARY: 1 error' >\"$4\"
 ";
@@ -112,15 +112,8 @@ printf '========= %s\\n' COMPUTE-SANITIZER 'Invalid __global__ write of size 4 b
 fn a_sanitizers_finding_fails_a_program_that_ran_well() {
     let project = holding("");
     tried(&project, &format!("{NO_DRIVER} own.cpp --sanitize")).exits(3).shows("needs a GPU");
-    project.script("bin/compute-sanitizer", SANITIZER);
-    let path = format!("{}:{}", project.path("bin").display(), std::env::var("PATH").unwrap());
-    let mut command = try_command(&project, &format!("{MOCK} --sanitize own.cpp"));
-    let tried = Tried::of(&project, command.env("PATH", path));
-    // A toolkit that has a sanitizer of its own prefers it, and the GPU tests cover that one.
-    if !project.path("sanitized").exists() && tried.output.stderr.contains("did not check") {
-        return;
-    }
-    tried
+    project.wrapped_toolkit("").script("kit/bin/compute-sanitizer", SANITIZER);
+    tried(&project, &format!("{MOCK} --toolkit-dir kit --sanitize own.cpp"))
         .reports(&["usable, 0"])
         .exits(1)
         .shows("error: memcheck: Invalid __global__ write in fill")

@@ -1,7 +1,7 @@
 //! When the build cache must miss, and that a failed write harms nothing.
 
 use std::fs;
-use std::os::unix::fs::{MetadataExt, symlink};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::stage::*;
@@ -15,15 +15,7 @@ fn write_compiler(project: &Project, value: u32) {
 
 /// The real toolkit, with an nvcc that defines `TOOLKIT`.
 fn write_toolkit(project: &Project, value: u32) {
-    let real = PathBuf::from(project.run("toolkit install").exits(0).stdout.trim_end());
-    let nvcc = real.join("bin/nvcc");
-    project.script("kit/bin/nvcc", &format!("exec {nvcc:?} -DTOOLKIT={value} \"$@\""));
-    for entry in fs::read_dir(&real).unwrap().flatten() {
-        let link = project.path("kit").join(entry.file_name());
-        if !link.exists() {
-            symlink(entry.path(), link).unwrap();
-        }
-    }
+    project.wrapped_toolkit(&format!("-DTOOLKIT={value}"));
 }
 
 /// The CLI, with one letter changed in the first comment of the observer that it embeds.

@@ -117,6 +117,19 @@ impl Project {
         Outcome::of(&mut self.cli(arguments))
     }
 
+    /// Makes the folder `kit`: the real toolkit, with only an nvcc in `bin`, which adds `flags`.
+    pub fn wrapped_toolkit(&self, flags: &str) -> &Self {
+        let real = PathBuf::from(self.run("toolkit install").exits(0).stdout.trim_end());
+        self.script("kit/bin/nvcc", &format!("exec {:?} {flags} \"$@\"", real.join("bin/nvcc")));
+        for entry in fs::read_dir(&real).unwrap().flatten() {
+            let link = self.path("kit").join(entry.file_name());
+            if !link.exists() {
+                std::os::unix::fs::symlink(entry.path(), link).unwrap();
+            }
+        }
+        self
+    }
+
     /// Makes the folder `version`, for `--driver-dir`. See `mock_driver.cpp` for what steers it.
     pub fn mock_driver(&self, version: &str) -> &Self {
         static LIBRARY: LazyLock<Vec<u8>> = LazyLock::new(|| {
