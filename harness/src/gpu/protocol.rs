@@ -76,7 +76,7 @@ impl Driver {
     /// Names both halves under forward compatibility, where NVML reports only the kernel's.
     pub fn name(&self) -> String {
         match &self.kernel_version {
-            Some(kernel) if *kernel != self.version => format!("{}-on-{kernel}", self.version),
+            Some(kernel) if self.is_forward_compatible() => format!("{}-on-{kernel}", self.version),
             _ => self.version.clone(),
         }
     }
