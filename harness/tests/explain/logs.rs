@@ -113,7 +113,11 @@ fn json_goes_to_a_file_but_never_over_the_log() {
     project.write("a.log", "CUDA error 716\n");
     project.run("explain a.log --json out.json").exits(0).says("misaligned address");
     assert!(project.read("out.json").contains("cudaErrorMisalignedAddress"));
-    project.run("explain --json a.log").exits(2).says("explain train.log --json");
+    project
+        .run("explain --json a.log")
+        .exits(2)
+        .says("say what to explain")
+        .says("explain train.log --json");
     project.run("explain a.log --json ./a.log").exits(2).says("would overwrite");
     assert_eq!(project.read("a.log"), "CUDA error 716\n");
 }

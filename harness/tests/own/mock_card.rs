@@ -112,8 +112,12 @@ printf '========= %s\\n' COMPUTE-SANITIZER 'Invalid __global__ write of size 4 b
 fn a_sanitizers_finding_fails_a_program_that_ran_well() {
     let project = holding("");
     tried(&project, &format!("{NO_DRIVER} own.cpp --sanitize")).exits(3).shows("needs a GPU");
-    project.wrapped_toolkit("").script("kit/bin/compute-sanitizer", SANITIZER);
-    tried(&project, &format!("{MOCK} --toolkit-dir kit --sanitize own.cpp"))
+    // A toolkit's own sanitizer would win over the one on the path, and `kit` has none.
+    project.wrapped_toolkit("").script("bin/compute-sanitizer", SANITIZER);
+    let path = format!("{}:{}", project.path("bin").display(), std::env::var("PATH").unwrap());
+    let mut command =
+        try_command(&project, &format!("{MOCK} --toolkit-dir kit --sanitize own.cpp"));
+    Tried::of(&project, command.env("PATH", path))
         .reports(&["usable, 0"])
         .exits(1)
         .shows("error: memcheck: Invalid __global__ write in fill")
