@@ -20,8 +20,11 @@ cp --parents "${cuda[@]}" "$copies"
     cppcheck --language=c++ --enable=warning,portability --inline-suppr --error-exitcode=1 -q \
         --suppress=ctuOneDefinitionRuleViolation "${cuda[@]}"
 )
-clang-tidy-14 --quiet harness/observer/{observer.cpp,wrapper.h} harness/tests/support/mock_*.cpp \
-    -- -x c++ -std=c++17 -Wall -Wextra -Wno-pragma-once-outside-header
+# One process a file: the analyzer keeps pointers to the first file's identifiers, and in later
+# files takes whichever function lands at such an address for `va_end`.
+for file in harness/observer/{observer.cpp,wrapper.h} harness/tests/support/mock_*.cpp; do
+    clang-tidy-14 --quiet "$file" -- -x c++ -std=c++17 -Wall -Wextra -Wno-pragma-once-outside-header
+done
 
 mapfile -t scripts < <(git ls-files '*.sh' '*.sbatch' .ci/run)
 shellcheck -x "${scripts[@]}"
