@@ -47,7 +47,8 @@ pub fn try_everywhere(
     let catalogue = Catalogue::new(Suite::embedded()?, subject);
     for programs in Programs::compiled(&options.toolkits, &cache, supported)? {
         for station in &stations {
-            let runner = Runner { subject, options, station, programs: &programs };
+            let runner =
+                Runner { subject, options, station, programs: &programs, uses_opencl: false };
             let mut attempt = Attempt::on(station, &programs);
             let filled = fill(&mut attempt, &runner, &catalogue);
             // What a program did is worth showing even if the card then fails its health check.
@@ -62,7 +63,7 @@ pub fn try_everywhere(
 }
 
 fn fill(attempt: &mut Attempt, runner: &Runner, catalogue: &Catalogue) -> Result<()> {
-    let Runner { subject, options, station, programs } = *runner;
+    let Runner { subject, options, station, programs, .. } = *runner;
     let Programs::Compiled(builder) = programs else { unreachable!("`try` uses no bundle") };
     let sanitizer = sanitizer(runner)?;
     let arch = programs.arch(station.capability())?;
@@ -76,6 +77,10 @@ fn fill(attempt: &mut Attempt, runner: &Runner, catalogue: &Catalogue) -> Result
     };
     attempt.unobserved = [program.unobserved.clone(), subject.own_libraries()].concat();
     attempt.libraries = libraries(&program);
+    let runner = Runner { uses_opencl: attempt.libraries.contains(&Library::Opencl), ..*runner };
+    if runner.uses_opencl && options.save.is_some() {
+        attempt.had_opencl_gpu = station.opencl_platforms()?.contains(&true);
+    }
     let lines = SourceLines::of(&program.path, &subject.folder, programs.root());
     for _ in 0..options.repeat {
         let execution = runner.run(&program.path)?;

@@ -43,6 +43,9 @@ pub struct Attempt {
     pub cases: Vec<Match>,
     #[serde(skip)]
     pub libraries: Vec<Library>,
+    /// Asked only for an OpenCL program that is to be saved.
+    #[serde(skip)]
+    pub had_opencl_gpu: bool,
 }
 
 #[derive(Serialize)]
@@ -126,6 +129,7 @@ impl Attempt {
             sanitizer: None,
             cases: Vec::new(),
             libraries: Vec::new(),
+            had_opencl_gpu: false,
         }
     }
 

@@ -24,6 +24,8 @@ pub struct Runner<'a> {
     pub options: &'a Options,
     pub station: &'a Station,
     pub programs: &'a Programs,
+    /// Known only once the program is built.
+    pub uses_opencl: bool,
 }
 
 impl Runner<'_> {
@@ -69,8 +71,11 @@ impl Runner<'_> {
     fn observe(&self, mut command: Command, channel: &Path, limit: Duration) -> Result<Execution> {
         let (station, gpus) = (self.station, &self.options.gpus);
         command.args(&self.subject.arguments).current_dir(&self.subject.folder);
-        let libraries = station.driver_folder.iter().cloned().chain([self.programs.lib()]);
-        observe::prepend_libraries(&mut command, libraries)?;
+        let driver = match &station.driver_folder {
+            Some(folder) if self.uses_opencl => Some(station.fit_for_opencl(folder, channel)?),
+            as_given => as_given.clone(),
+        };
+        observe::prepend_libraries(&mut command, driver.into_iter().chain([self.programs.lib()]))?;
         command.envs(self.options.env.iter().cloned());
         // Unless the user chose, the program sees the cards that it would see without us.
         if gpus.device.is_some() || gpus.gpu == Some(GpuMode::None) {

@@ -111,6 +111,12 @@ pub struct Requires {
     pub opencl: Option<OpenclLayout>,
 }
 
+impl Requires {
+    pub fn uses_opencl(&self) -> bool {
+        self.opencl.is_some() || self.libraries.contains(&Library::Opencl)
+    }
+}
+
 impl Default for Requires {
     fn default() -> Self {
         Self {
@@ -138,7 +144,7 @@ pub enum Library {
     Opencl,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum OpenclLayout {
     Gpu,

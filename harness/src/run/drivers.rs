@@ -78,14 +78,14 @@ impl Drivers {
         scratch: &Path,
     ) -> Result<Option<PathBuf>> {
         let (choice, library) = (case.recipe(twin).driver, scratch.join("libcuda.so.1"));
-        let hides_compilers =
-            case.requires.opencl.is_some() && target.station.has_foreign_compilers();
         let made = match (choice, target.programs.stub_driver()) {
             // An empty file ends the loader's search, which hides a real driver.
             (DriverChoice::None, _) => fs::write(&library, ""),
             (DriverChoice::Stub, Some(stub)) => symlink(stub, &library),
             _ => match self.find(choice, target).map_err(Error::machine)? {
-                Some(folder) if hides_compilers => symlink(folder.join("libcuda.so.1"), &library),
+                Some(folder) if case.requires.uses_opencl() => {
+                    return target.station.fit_for_opencl(&folder, scratch).map(Some);
+                }
                 found => return Ok(found),
             },
         };

@@ -130,6 +130,16 @@ impl Station {
         self.card().is_some_and(|card| card.driver.is_forward_compatible())
     }
 
+    /// The driver's folder, or else `scratch` with its `libcuda` and none of its compilers.
+    pub fn fit_for_opencl(&self, driver: &Path, scratch: &Path) -> Result<PathBuf> {
+        if !self.has_foreign_compilers() {
+            return Ok(driver.into());
+        }
+        let link = scratch.join("libcuda.so.1");
+        std::os::unix::fs::symlink(driver.join("libcuda.so.1"), &link).writing(&link)?;
+        Ok(scratch.into())
+    }
+
     /// The first call takes a turn on the card. If that fails, programs are only slower.
     pub(super) fn jit_cache(&self) -> Option<&JitCache> {
         let folder = self.driver_folder.as_deref().filter(|_| !self.has_foreign_compilers());

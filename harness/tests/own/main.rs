@@ -9,5 +9,6 @@ mod common;
 mod files;
 mod mock_card;
 mod on_gpu;
+mod opencl;
 mod saving;
 mod without_driver;

@@ -10,10 +10,7 @@ const SHELL: &str =
 
 fn with_opencl() -> Project {
     let project = Project::new();
-    project.write("opencl/mock.cpp", include_str!("../support/mock_opencl.cpp"));
-    let flags = ["-std=c++17", "-shared", "-fPIC", "opencl/mock.cpp", "-oopencl/libOpenCL.so.1"];
-    Outcome::of(project.command("g++").args(flags)).exits(0);
-    project.mock_driver("900.1").write("kernels/a/shell.cu", SHELL);
+    project.mock_opencl().write("kernels/a/shell.cu", SHELL);
     project
 }
 
@@ -31,6 +28,7 @@ const OPENCL: &str = "requires.opencl = 'gpu'";
 #[test]
 fn each_program_gets_its_own_copy_of_a_primed_jit_cache_unless_tuning_is_off() {
     let project = with_opencl();
+    project.mock_driver("900.1");
     let script = "echo disabled=$CUDA_CACHE_DISABLE; test -n \"$CUDA_CACHE_PATH\" || exit 0
         cd $CUDA_CACHE_PATH/a/b && cat entry && echo mine >entry";
     let stdout = |requires, flags: &str| {
@@ -46,9 +44,7 @@ fn each_program_gets_its_own_copy_of_a_primed_jit_cache_unless_tuning_is_off() {
 #[test]
 fn a_forward_compatibility_package_lends_opencl_programs_its_libcuda_alone() {
     let project = with_opencl();
-    // The mock takes the kernel driver's version from its folder's name.
-    std::fs::rename(project.path("900.1"), project.path("880.1")).unwrap();
-    project.write("880.1/libnvidia-ptxjitcompiler.so.1", "");
+    project.mock_compat_package();
     let script =
         "cd ${LD_LIBRARY_PATH%%:*}; basename $(realpath libcuda.so.1); ls | grep -c ptxjit; :";
     let stdout = |requires| {
@@ -56,6 +52,7 @@ fn a_forward_compatibility_package_lends_opencl_programs_its_libcuda_alone() {
         case["observed"]["fault"]["stdout"].take()
     };
     assert_eq!(stdout(OPENCL), json!(["libcuda.so.900.1", "0"]));
+    assert_eq!(stdout("requires.libraries = ['opencl']"), json!(["libcuda.so.900.1", "0"]));
     assert_eq!(stdout(""), json!(["libcuda.so.900.1", "1"]));
 
     let on_users_path = result(&project, script, OPENCL, &["880.1", "opencl"], "");

@@ -146,4 +146,21 @@ impl Project {
         }
         self
     }
+
+    /// Makes the folder `880.1`: a newer mock driver with a JIT compiler, over an older kernel driver.
+    pub fn mock_compat_package(&self) -> &Self {
+        self.mock_driver("900.1");
+        // The mock takes the kernel driver's version from its folder's name.
+        fs::rename(self.path("900.1"), self.path("880.1")).unwrap();
+        self.write("880.1/libnvidia-ptxjitcompiler.so.1", "")
+    }
+
+    /// Makes the folder `opencl`, for the library path.
+    pub fn mock_opencl(&self) -> &Self {
+        self.write("opencl/mock.cpp", include_str!("mock_opencl.cpp"));
+        let flags = ["-std=c++17", "-shared", "-fPIC", "-Wl,-soname,libOpenCL.so.1"];
+        let files = ["opencl/mock.cpp", "-oopencl/libOpenCL.so.1"];
+        Outcome::of(self.command("g++").args(flags).args(files)).exits(0);
+        self
+    }
 }

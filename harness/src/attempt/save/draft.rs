@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::layout::Layout;
 use crate::attempt::report::{Attempt, Outcome};
 use crate::attempt::{Options, Subject};
-use crate::case::{DriverChoice, Library, RacyPart, SanitizerTool};
+use crate::case::{DriverChoice, Library, OpenclLayout, RacyPart, SanitizerTool};
 use crate::error::{Error, Result};
 use crate::observation::FailedCall;
 use crate::{error_codes, format, loader, normalize};
@@ -51,6 +51,7 @@ pub struct Draft {
 struct Requires {
     gpu: bool,
     libraries: Option<Vec<Library>>,
+    opencl: Option<OpenclLayout>,
 }
 
 #[derive(Default, PartialEq, Serialize)]
@@ -125,6 +126,7 @@ impl Draft {
         let requires = Requires {
             gpu: has_gpu && first.compile_error.is_none(),
             libraries: unless_empty(first.libraries.clone()),
+            opencl: first.had_opencl_gpu.then_some(OpenclLayout::Gpu),
         };
         let mut flags = layout.flags.clone();
         for flag in attempts.iter().flat_map(|attempt| &attempt.added_flags) {
