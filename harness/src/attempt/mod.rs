@@ -47,10 +47,8 @@ pub fn try_everywhere(
     let catalogue = Catalogue::new(Suite::embedded()?, subject);
     for programs in Programs::compiled(&options.toolkits, &cache, supported)? {
         for station in &stations {
-            let runner =
-                Runner { subject, options, station, programs: &programs, uses_opencl: false };
             let mut attempt = Attempt::on(station, &programs);
-            let filled = fill(&mut attempt, &runner, &catalogue);
+            let filled = fill(&mut attempt, subject, options, station, &programs, &catalogue);
             // What a program did is worth showing even if the card then fails its health check.
             if filled.is_ok() || !attempt.outcomes.is_empty() {
                 attempt.failed = attempt.has_failure();
@@ -62,12 +60,18 @@ pub fn try_everywhere(
     Ok(())
 }
 
-fn fill(attempt: &mut Attempt, runner: &Runner, catalogue: &Catalogue) -> Result<()> {
-    let Runner { subject, options, station, programs, .. } = *runner;
+fn fill(
+    attempt: &mut Attempt,
+    subject: &Subject,
+    options: &Options,
+    station: &Station,
+    programs: &Programs,
+    catalogue: &Catalogue,
+) -> Result<()> {
     let Programs::Compiled(builder) = programs else { unreachable!("`try` uses no bundle") };
-    let sanitizer = sanitizer(runner)?;
+    let sanitizer = sanitizer(options, station, programs)?;
     let arch = programs.arch(station.capability())?;
-    let program = match build(builder, runner, &arch, &mut attempt.added_flags)? {
+    let program = match build(builder, subject, options, &arch, &mut attempt.added_flags)? {
         Ok(program) => program,
         Err(diagnostics) => {
             attempt.cases = catalogue.for_build(&diagnostics);
@@ -77,10 +81,11 @@ fn fill(attempt: &mut Attempt, runner: &Runner, catalogue: &Catalogue) -> Result
     };
     attempt.unobserved = [program.unobserved.clone(), subject.own_libraries()].concat();
     attempt.libraries = libraries(&program);
-    let runner = Runner { uses_opencl: attempt.libraries.contains(&Library::Opencl), ..*runner };
-    if runner.uses_opencl && options.save.is_some() {
+    let uses_opencl = attempt.libraries.contains(&Library::Opencl);
+    if uses_opencl && options.save.is_some() {
         attempt.had_opencl_gpu = station.opencl_platforms()?.contains(&true);
     }
+    let runner = Runner { subject, options, station, programs, uses_opencl };
     let lines = SourceLines::of(&program.path, &subject.folder, programs.root());
     for _ in 0..options.repeat {
         let execution = runner.run(&program.path)?;
@@ -103,22 +108,31 @@ fn fill(attempt: &mut Attempt, runner: &Runner, catalogue: &Catalogue) -> Result
     Ok(())
 }
 
-fn sanitizer(runner: &Runner) -> Result<Option<Sanitizer>> {
-    let Some(tool) = runner.options.sanitize else { return Ok(None) };
-    if let Some(cause) = runner.station.why_no_card() {
+fn sanitizer(
+    options: &Options,
+    station: &Station,
+    programs: &Programs,
+) -> Result<Option<Sanitizer>> {
+    let Some(tool) = options.sanitize else { return Ok(None) };
+    if let Some(cause) = station.why_no_card() {
         return Err(Error::machine(format!("--sanitize needs a GPU, and {cause}")));
     }
     let missing = "--sanitize needs compute-sanitizer, which is neither in the toolkit nor on PATH";
-    let executable = runner.programs.sanitizer().ok_or_else(|| Error::machine(missing))?;
+    let executable = programs.sanitizer().ok_or_else(|| Error::machine(missing))?;
     Ok(Some(Sanitizer { executable, tool }))
 }
 
 /// Builds again with each flag that the compiler asks for, and notes it in `added`.
-fn build(builder: &Builder, runner: &Runner, arch: &str, added: &mut Vec<String>) -> build::Built {
-    let subject = runner.subject;
+fn build(
+    builder: &Builder,
+    subject: &Subject,
+    options: &Options,
+    arch: &str,
+    added: &mut Vec<String>,
+) -> build::Built {
     // The sanitizer then gives the kernel's line, and the generated code stays the same.
     let fits_ptx = subject.sources.iter().all(|it| build::libraries::survives_nvcc(it));
-    let line_info = runner.options.sanitize.filter(|_| fits_ptx).map(|_| "-lineinfo".to_string());
+    let line_info = options.sanitize.filter(|_| fits_ptx).map(|_| "-lineinfo".to_string());
     loop {
         let flags: Vec<_> =
             subject.flags.iter().chain(&*added).chain(&line_info).cloned().collect();

@@ -18,13 +18,11 @@ use crate::run::sanitize::Sanitizer;
 
 const LOADER_FAILED: &str = "error while loading shared libraries: ";
 
-#[derive(Clone, Copy)]
 pub struct Runner<'a> {
     pub subject: &'a Subject,
     pub options: &'a Options,
     pub station: &'a Station,
     pub programs: &'a Programs,
-    /// Known only once the program is built.
     pub uses_opencl: bool,
 }
 

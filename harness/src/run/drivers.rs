@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use super::Target;
 use crate::build::{Cache, install};
-use crate::case::{Case, DriverChoice, Twin};
+use crate::case::{DriverChoice, Requires};
 use crate::error::{AtPath, Error, Result};
 use crate::loader;
 
@@ -72,18 +72,18 @@ impl Drivers {
     /// As `find`, making in `scratch` the missing driver, the stub, or a driver without its compilers.
     pub fn provide(
         &self,
-        case: &Case,
-        twin: Twin,
+        choice: DriverChoice,
+        requires: &Requires,
         target: &Target,
         scratch: &Path,
     ) -> Result<Option<PathBuf>> {
-        let (choice, library) = (case.recipe(twin).driver, scratch.join("libcuda.so.1"));
+        let library = scratch.join("libcuda.so.1");
         let made = match (choice, target.programs.stub_driver()) {
             // An empty file ends the loader's search, which hides a real driver.
             (DriverChoice::None, _) => fs::write(&library, ""),
             (DriverChoice::Stub, Some(stub)) => symlink(stub, &library),
             _ => match self.find(choice, target).map_err(Error::machine)? {
-                Some(folder) if case.requires.uses_opencl() => {
+                Some(folder) if requires.uses_opencl() => {
                     return target.station.fit_for_opencl(&folder, scratch).map(Some);
                 }
                 found => return Ok(found),

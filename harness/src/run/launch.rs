@@ -55,7 +55,7 @@ impl Session {
         let scratch = files::scratch_folder()?;
         let (channel, work) = (scratch.path(), scratch.path().join("work"));
         fs::create_dir(&work).writing(&work)?;
-        let driver = self.drivers.provide(case, launch.twin, target, channel)?;
+        let driver = self.drivers.provide(recipe.driver, &case.requires, target, channel)?;
         let mut paths = Paths::default().with(&work, "$TMP").with(channel, "$CHANNEL");
         paths = paths.with(&self.folder, "$SUITE").with(target.programs.root(), "$TOOLKIT");
         let mut limit = Duration::from_secs(case.timeout);
