@@ -1,11 +1,14 @@
-"""Computes the gradients of a batch of half a million rows."""
+"""Computes the gradients of one very large batch."""
 
 import torch
 from torch import nn
 
+CARD_BYTES = torch.cuda.mem_get_info()[1]
+
 torch.manual_seed(0)
-model = nn.Sequential(nn.Linear(256, 4096), nn.ReLU(), nn.Linear(4096, 1)).cuda()
-batch = torch.randn(1 << 19, 256, device="cuda")
-# FAULT: the hidden layer's output for the whole batch is 8 GiB.
+layers = [nn.Sequential(nn.Linear(512, 512), nn.ReLU()) for _ in range(24)]
+model = nn.Sequential(*layers, nn.Linear(512, 1)).cuda()
+batch = torch.randn(CARD_BYTES // 16 // (512 * 4), 512, device="cuda")
+# FAULT: each of 24 layers keeps an output that takes a sixteenth of the card.
 model(batch).mean().backward()
-print(f"took the gradients of {len(batch)} rows")
+print("took the gradients")

@@ -7,16 +7,16 @@ os.environ["PYTORCH_CUDA_ALLOC_CONF"] = "expandable_segments:True"
 
 import torch
 
-MIB = 1 << 20
+CARD_BYTES = torch.cuda.mem_get_info()[1]
 
 
 def ones(size: int) -> torch.Tensor:
     return torch.ones(size // 4, device="cuda")
 
 
-batch = ones(4096 * MIB)
+batch = ones(CARD_BYTES * 60 // 100)
 del batch
-kept = ones(16 * MIB)
-batch = ones(4352 * MIB)
+kept = ones(16 << 20)
+batch = ones(CARD_BYTES * 65 // 100)
 assert batch[-1].item() == kept[-1].item() == 1
 print("both batches fitted")

@@ -2,16 +2,16 @@
 
 import torch
 
-MIB = 1 << 20
+CARD_BYTES = torch.cuda.mem_get_info()[1]
 
 
 def ones(size: int) -> torch.Tensor:
     return torch.ones(size // 4, device="cuda")
 
 
-batch = ones(4096 * MIB)
+batch = ones(CARD_BYTES * 60 // 100)
 del batch
 # FAULT: this lands in the first batch's segment, which then cannot be given back.
-kept = ones(16 * MIB)
-batch = ones(4352 * MIB)
+kept = ones(16 << 20)
+batch = ones(CARD_BYTES * 65 // 100)
 print("both batches fitted")

@@ -4,11 +4,13 @@ import torch
 from torch import nn
 from torch.nn.functional import mse_loss
 
+CARD_BYTES = torch.cuda.mem_get_info()[1]
+
 torch.manual_seed(0)
 model = nn.Sequential(nn.Linear(1024, 1024), nn.ReLU(), nn.Linear(1024, 1024)).cuda()
 optimizer = torch.optim.SGD(model.parameters(), lr=1.0)
 training = torch.randn(4096, 1024, device="cuda")
-validation = torch.randn(65536, 1024, device="cuda")
+validation = torch.randn(CARD_BYTES // 32 // (1024 * 4), 1024, device="cuda")
 
 history = []
 for _ in range(40):

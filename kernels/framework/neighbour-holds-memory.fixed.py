@@ -1,4 +1,4 @@
-"""Allocates 4 GiB beside an idle process that once did the same."""
+"""Allocates half the card beside an idle process that once used more."""
 
 import subprocess
 import sys
@@ -8,7 +8,8 @@ import torch
 NOTEBOOK = """
 import signal, sys, torch
 signal.alarm(150)
-activations = torch.ones(1 << 30, device="cuda")
+size = torch.cuda.mem_get_info()[1] * 6 // 10
+activations = torch.ones(size, dtype=torch.uint8, device="cuda")
 del activations
 # FIX: the cache goes back to the card.
 torch.cuda.empty_cache()
@@ -22,6 +23,7 @@ with subprocess.Popen(
 ) as notebook:
     if notebook.stdout is None or notebook.stdout.readline() != b"idle\n":
         sys.exit(2)
-    weights = torch.ones(1 << 30, device="cuda")
+    size = torch.cuda.mem_get_info()[1] // 2
+    weights = torch.ones(size, dtype=torch.uint8, device="cuda")
     assert weights[-1].item() == 1
 print("the weights fitted")

@@ -1,4 +1,4 @@
-"""Allocates 4 GiB beside an idle process that once did the same."""
+"""Allocates half the card beside an idle process that once used more."""
 
 import subprocess
 import sys
@@ -8,7 +8,8 @@ import torch
 NOTEBOOK = """
 import signal, sys, torch
 signal.alarm(150)
-activations = torch.ones(1 << 30, device="cuda")
+size = torch.cuda.mem_get_info()[1] * 6 // 10
+activations = torch.ones(size, dtype=torch.uint8, device="cuda")
 # FAULT: the memory goes to this process's cache, not back to the card.
 del activations
 print("idle", flush=True)
@@ -21,5 +22,6 @@ with subprocess.Popen(
 ) as notebook:
     if notebook.stdout is None or notebook.stdout.readline() != b"idle\n":
         sys.exit(2)
-    weights = torch.ones(1 << 30, device="cuda")
+    size = torch.cuda.mem_get_info()[1] // 2
+    weights = torch.ones(size, dtype=torch.uint8, device="cuda")
 print("the weights fitted")

@@ -71,11 +71,13 @@ pub fn compile_errors(raw: &Diagnostics, suite: &Path, toolkit: Option<&Path>) -
 /// The driver's distinct messages, without times, thread ids, the card's size and the bytes in `skip`.
 pub fn driver_log(log: &[u8], skip: &Range<usize>, paths: &Paths) -> Vec<String> {
     static STAMP: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(\[[\d:. -]+\]\s*)+(\[CUDA\])?"));
+    // The driver cuts a long message short, and with it the line's end.
+    static RECORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[[\d:.]+\]\[\d+\]\[CUDA\]"));
     static CARD_SIZE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(on this device of) \d+"));
     let before = log.get(..skip.start).unwrap_or(log);
     let after = log.get(skip.end.max(skip.start)..).unwrap_or_default();
     let mut seen = BTreeSet::new();
-    output(&String::from_utf8_lossy(&[before, after].concat()), paths)
+    output(&RECORD.replace_all(&String::from_utf8_lossy(&[before, after].concat()), "\n"), paths)
         .iter()
         .map(|line| CARD_SIZE.replace(STAMP.replace(line, "").trim(), "$1 $$COUNT").to_string())
         .filter(|line| !line.is_empty() && seen.insert(line.clone()))
@@ -178,6 +180,14 @@ mod tests {
             driver_log(log.as_bytes(), &skip, &Paths::default()),
             ["[E] Too big", "[E] Late"]
         );
+    }
+
+    #[test]
+    fn a_message_that_the_driver_cut_short_does_not_take_in_the_next() {
+        let log = b"[06:30:32.516][1396][CUDA][E] use the CU_JIT_ERR\
+                    [06:30:32.517][1396][CUDA][E] Returning 209\n";
+        let kept = ["[E] use the CU_JIT_ERR", "[E] Returning 209"];
+        assert_eq!(driver_log(log, &(0..0), &Paths::default()), kept);
     }
 
     #[test]

@@ -14,6 +14,15 @@ pub struct Helpers {
     pub memory: u64,
 }
 
+impl Helpers {
+    /// The driver keeps some memory after programs have ended. A job takes at least a context, and
+    /// a helper's shows what that comes to on this card.
+    fn less_than_a_job(&self) -> u64 {
+        let context = self.memory.checked_div(self.count as u64).unwrap_or(0);
+        IDLE_MEMORY.max(context / 2)
+    }
+}
+
 /// Inside a PID namespace NVML lists no process from outside it, so only memory shows those.
 pub fn busy(usage: &Usage, own: &Helpers) -> Option<Busy> {
     let foreign_memory = usage.used_memory.map(|used| used.saturating_sub(own.memory));
@@ -22,7 +31,7 @@ pub fn busy(usage: &Usage, own: &Helpers) -> Option<Busy> {
     } else if usage.compute_processes > own.count {
         Some(Busy::OtherJob)
     } else if let Some(bytes) = foreign_memory {
-        (bytes > IDLE_MEMORY).then_some(Busy::UnlistedJob)
+        (bytes > own.less_than_a_job()).then_some(Busy::UnlistedJob)
     } else {
         let cause =
             "NVML gives no used memory, and in a container it does not list other jobs".into();
@@ -44,6 +53,8 @@ mod tests {
         let helper = Helpers { count: 1, memory: 500 * MIB };
         assert_eq!(busy(&using(4), &Helpers::default()), None);
         assert_eq!(busy(&using(504), &helper), None);
+        assert_eq!(busy(&using(600), &helper), None);
+        assert_eq!(busy(&using(100), &Helpers::default()), Some(Busy::UnlistedJob));
         assert_eq!(busy(&using(1000), &helper), Some(Busy::UnlistedJob));
     }
 
