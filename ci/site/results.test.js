@@ -77,6 +77,16 @@ test("no result shows the driver's remark on its optional NVVM library", () => {
   assert.deepEqual(showing.map(([id]) => id), []);
 });
 
+test("a framework's case shows its message, and none of what the driver logs in a healthy run", () => {
+  const recorded = readFileSync(join(snapshots(CUDA_13_0), "framework/fragmentation.snap"), "utf8");
+  assert.match(recorded, /cuCtxGetDevice[^]*cuMemCreate/);
+  const [card] = cardsOf.get("framework/fragmentation") ?? [];
+  assert.match(card.heading, /cudaErrorMemoryAllocation/);
+  assert.match(card.text, /CUDA out of memory[^]*cuMemAlloc/);
+  assert.doesNotMatch(card.text, /context is current|cuCtxGetDevice|cuMemCreate/);
+  assert.match(cardsOf.get("framework/fork-after-init")?.[0].heading ?? "", /Cannot re-initialize CUDA/);
+});
+
 for (const other of [CUDA_12_9, CUDA_13_2, DRIVER_595]) {
   test(`runs share a card exactly where diff calls them equal: CUDA ${other.cuda}, driver ${other.driver}`, () => {
     const command = ["diff", snapshots(CUDA_13_0), snapshots(other), "--json", "-"];

@@ -65,6 +65,8 @@ interface Vocabulary {
   dismissing: string[];
   /** Statuses that healthy programs get while they look around. */
   routine: string[];
+  /** Words of the driver's log that healthy programs leave too. */
+  probing: string[];
   /** Numbers whose old meaning is the likelier. */
   disused: number[];
 }

@@ -33,9 +33,16 @@ fn kind_of(before: &[FailedCall], after: &[FailedCall]) -> ChangeKind {
     if codes(before) == codes(after) { Wording } else { Behaviour }
 }
 
-/// The driver's log without the line that only says that its optional NVVM library is missing.
+/// The driver's log without what healthy runs have too: a missing NVVM library, which is optional,
+/// and the runtime's look for a context before it makes one.
 pub fn relevant_log(log: &[String]) -> impl Iterator<Item = &String> {
-    log.iter().filter(|line| !line.ends_with("Failed to load NVVM compiler"))
+    let lacks_context = |line: &&String| line.contains("(CUDA_ERROR_INVALID_CONTEXT) from ");
+    let is_look = move |line: &String| lacks_context(&line) && line.contains("from cuCtxGetDevice");
+    let has_only_looked = log.iter().any(is_look) && log.iter().filter(lacks_context).all(is_look);
+    log.iter().filter(move |line| {
+        let is_its_reason = has_only_looked && line.ends_with("is current to the calling thread");
+        !(line.ends_with("Failed to load NVVM compiler") || is_look(line) || is_its_reason)
+    })
 }
 
 /// Which version of an entry point the runtime called says nothing about the program.
@@ -95,6 +102,15 @@ mod tests {
     fn kinds(before: &Observation, after: &Observation) -> Vec<(ChangeKind, Part)> {
         let changes = observations(Twin::Fault, before, after);
         changes.into_iter().map(|change| (change.kind, change.part)).collect()
+    }
+
+    #[test]
+    fn the_runtimes_look_for_a_context_is_no_part_of_the_log() {
+        let reason = "[E] No CUDA context is current to the calling thread";
+        let refused = |call| format!("[E] Returning 201 (CUDA_ERROR_INVALID_CONTEXT) from {call}");
+        let log = [reason.into(), refused("cuCtxGetDevice_v2"), refused("cuMemAlloc_v2")];
+        assert_eq!(relevant_log(&log[..2]).count(), 0);
+        assert_eq!(Vec::from_iter(relevant_log(&log)), [&log[0], &log[2]]);
     }
 
     #[test]

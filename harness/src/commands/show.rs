@@ -136,8 +136,7 @@ fn facts(case: &Case) -> String {
     let needs = (!conditions.is_empty()).then(|| format!("It needs {}.", conditions.join(", ")));
     let cause = causes::of_case(case.id.as_str())
         .map(|cause| format!("`cudafault show {}` has the general cause.", cause.id));
-    let said = case.expect.stderr.as_ref().filter(|_| !case.is_observed());
-    let said = said.map(|words| format!(", with \"{words}\"")).unwrap_or_default();
+    let said = case.complaint().map(|words| format!(", with \"{words}\"")).unwrap_or_default();
     let symptom = format!("Symptom: {}{said}.", case.expect.symptom());
     wrapped(
         &Vec::from_iter([symptom].into_iter().chain(marks).chain(needs).chain(cause)).join(" "),

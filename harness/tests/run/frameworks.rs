@@ -185,7 +185,7 @@ fn versions_go_into_the_result_and_the_snapshots_header_and_are_no_change() {
 
 #[test]
 fn a_traceback_does_not_say_where_the_framework_is_installed() {
-    let project = node();
+    let project = checkout();
     install_torch(&project, "2.1.0");
     let fault = &cases(run(&project, &format!("{CASE} --json -")))[0]["observed"]["fault"];
     assert!(fault["stderr"].to_string().contains("$PACKAGES/torch/__init__.py"), "{fault}");

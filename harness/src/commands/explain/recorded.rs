@@ -5,14 +5,14 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use crate::check::api_table;
+use crate::check::compare;
 use crate::check::suite::embedded;
 use crate::model::api_table::{ApiTable, Section};
 use crate::model::platform::Version;
 use crate::sys::text;
 
 /// Lines that only repeat the status, or that healthy programs get too.
-const SAYS_NOTHING: [&str; 4] =
-    ["Returning ", "Sticky error detected", "Failed to load NVVM", "Kernel ("];
+const SAYS_NOTHING: [&str; 3] = ["Returning ", "Sticky error detected", "Kernel ("];
 
 /// The first recorded toolkit that lacks `name`, which is a field if it has an `owner`.
 pub fn removal(owner: Option<&str>, name: &str) -> Option<Version> {
@@ -70,7 +70,8 @@ pub fn driver_reasons(case: &str) -> &'static [String] {
         for (path, bytes) in embedded::files("snapshots") {
             let Some((id, lines)) = case_of(&path).zip(fault_driver_log(bytes)) else { continue };
             let known = reasons.entry(id).or_default();
-            for reason in lines.iter().filter_map(|line| line.strip_prefix("[E] ")) {
+            for reason in compare::relevant_log(&lines).filter_map(|line| line.strip_prefix("[E] "))
+            {
                 if !SAYS_NOTHING.iter().any(|start| reason.starts_with(start))
                     && !known.iter().any(|seen| seen == reason)
                 {

@@ -33,7 +33,7 @@ pub const SUPPOSING: [&str; 21] = [
     "such as",
 ];
 /// Anywhere in the line, these say that nothing went wrong, or that a compiler is speaking.
-pub const DISMISSING: [&str; 14] = [
+pub const DISMISSING: [&str; 15] = [
     "not a failure",
     "not an error",
     "harmless",
@@ -48,7 +48,13 @@ pub const DISMISSING: [&str; 14] = [
     "-wdeprecated",
     "undefined reference",
     "has no member",
+    // The driver logs this whenever the runtime looks for a context before making one.
+    "invalid_context) from cuctxgetdevice",
 ];
+/// The driver logs these while healthy programs try what the card can do: PyTorch's expandable
+/// segments, and NCCL's kernels for other cards.
+pub const PROBING: [&str; 2] =
+    ["not_permitted) from cumemcreate", "no_binary_for_gpu) from culibrarygetkernel"];
 const STATEMENTS: [&str; 9] =
     ["if", "elif", "case", "raise", "throw", "except", "define", "assert", "return"];
 /// Statuses that healthy programs get while they look around.
@@ -136,8 +142,9 @@ fn sight(line: &Line, lead: Option<Family>, weighed: &mut Vec<usize>) -> Option<
             (Claim::Code(numbered.code), spelled.span, Weight::Stated)
         }
         (Some(Spelled { error, span, wording }), _) => {
-            let is_slight =
-                wording == Wording::Implied || ROUTINE.iter().any(|name| error.is_named(name));
+            let is_slight = wording == Wording::Implied
+                || ROUTINE.iter().any(|name| error.is_named(name))
+                || PROBING.iter().any(|words| line.lower.contains(words));
             (Claim::Error(error), span, if is_slight { Weight::Slight } else { Weight::Stated })
         }
         (None, Some(found)) => {

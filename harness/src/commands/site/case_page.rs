@@ -76,10 +76,10 @@ fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
 impl Summary {
     pub fn of(entry: &Entry) -> Self {
         let (case, variants) = (entry.case, symptom::variants(&entry.runs));
-        let symptom = |variant: &Variant| Linked::symptom(&case.expect, &variant.observed.fault);
+        let symptom = |variant: &Variant| Linked::symptom(case, &variant.observed.fault);
         let mut symptoms = distinct(variants.iter().map(symptom));
         if symptoms.is_empty() {
-            let text = case.expect.symptom();
+            let text = case.symptom();
             let error = symptom::page_of(&text).map(|status| status.name);
             symptoms.push(Linked { text, error });
         }
@@ -124,7 +124,7 @@ fn page<'a>(entry: &Entry<'a>, platforms: &[&Platform]) -> CasePage<'a> {
         fix: &case.fix,
         example_of: causes::of_case(case.id.as_str()),
         listings: listing::of(entry),
-        results: results::cards(&case.expect, &variants),
+        results: results::cards(case, &variants),
         stale: catalogue::in_words(&entry.stale.iter().collect::<Vec<_>>()),
         needs: absence::needs(entry, platforms),
         forward_compatibility: legend::forward_compatibility(&recorded_on),

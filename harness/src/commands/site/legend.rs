@@ -33,6 +33,7 @@ fn meaning(kind: CellKind) -> &'static str {
         Recorded(CompileError) => "The program did not compile.",
         Recorded(Hang) => "The program was stopped at its time limit.",
         Recorded(Signal) => "This signal killed the program before any call failed.",
+        Recorded(Message) => "The program failed in its own words, which name no error's code.",
         Recorded(ExitCode) => "No call failed, but the program exited with this code.",
         NotApplicable => {
             "Does not apply: the case needs a GPU, or another toolkit, driver or card."

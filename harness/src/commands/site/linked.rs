@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::symptom::{self, Symptom};
-use crate::model::case::Expect;
+use crate::model::case::Case;
 use crate::model::observation::{FailedCall, Observation};
 
 #[derive(Clone, PartialEq, Serialize)]
@@ -25,8 +25,8 @@ impl Linked {
         Self { text, error: symptom::page_of(&call.error).map(|status| status.name) }
     }
 
-    pub fn symptom(expect: &Expect, seen: &Observation) -> Self {
-        let Symptom { text, page, .. } = Symptom::of(expect, seen);
+    pub fn symptom(case: &Case, seen: &Observation) -> Self {
+        let Symptom { text, page, .. } = Symptom::of(case, seen);
         Self { text, error: page.map(|status| status.name) }
     }
 }

@@ -72,8 +72,7 @@ fn affects(variants: &[Variant]) -> Option<String> {
 
 impl Cell {
     fn recorded(entry: &Entry, variant: &Variant) -> Self {
-        let Symptom { kind, text, short, page } =
-            Symptom::of(&entry.case.expect, &variant.observed.fault);
+        let Symptom { kind, text, short, page } = Symptom::of(entry.case, &variant.observed.fault);
         let state = match variant.difference() {
             None => "usual",
             Some(ChangeKind::Behaviour) => "behaviour",

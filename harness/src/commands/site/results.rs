@@ -6,7 +6,7 @@ use super::catalogue;
 use super::linked::Linked;
 use super::symptom::{self, Variant};
 use crate::check::compare;
-use crate::model::case::{Expect, Twin};
+use crate::model::case::{Case, RacyPart, Twin};
 use crate::model::change::{ChangeKind, Part};
 use crate::model::observation::{FailedCall, Observation};
 
@@ -47,7 +47,7 @@ enum Style {
 }
 
 #[rustfmt::skip]
-const TOPICS: [Topic; 13] = {
+const TOPICS: [Topic; 14] = {
     use {Part::*, Style::*, Twin::*};
     const fn topic(
         label: &'static str,
@@ -71,7 +71,8 @@ const TOPICS: [Topic; 13] = {
         topic("With the fix", Fixed, &[Exit, Context], List, ending_and_context),
         topic("Failing calls with the fix", Fixed, &[Calls, Messages, Echoes, EchoMessages], Detail, all_failures),
         topic("Live at exit with the fix", Fixed, &[Leaks], Detail, |seen| plain(&seen.leaks)),
-        topic("Output with the fix", Fixed, &[CompileErrors, Stdout, Stderr, DriverLog], Verbatim, all_output),
+        topic("Output with the fix", Fixed, &[CompileErrors, Stdout, Stderr], Verbatim, all_output),
+        topic("Driver's log with the fix", Fixed, &[DriverLog], Detail, driver_log),
     ]
 };
 
@@ -92,8 +93,7 @@ fn driver_log(seen: &Observation) -> Vec<Linked> {
 }
 
 fn all_output(seen: &Observation) -> Vec<Linked> {
-    [plain(&seen.compile_errors), plain(&seen.stdout), plain(&seen.stderr), driver_log(seen)]
-        .concat()
+    [plain(&seen.compile_errors), plain(&seen.stdout), plain(&seen.stderr)].concat()
 }
 
 fn context(seen: &Observation) -> Vec<Linked> {
@@ -129,12 +129,26 @@ impl Topic {
     }
 }
 
-pub fn cards(expect: &Expect, variants: &[Variant]) -> Vec<Card> {
+/// A stream that varies is not stored, but a run is recorded only if it held the expected text.
+fn varying_streams(case: &Case) -> impl Iterator<Item = Fact> {
+    let streams = [
+        ("Standard output varies, and holds", RacyPart::Stdout, &case.expect.stdout),
+        ("Standard error varies, and holds", RacyPart::Stderr, &case.expect.stderr),
+    ];
+    streams.into_iter().filter_map(|(label, part, expected)| {
+        let lines = plain([expected.as_ref().filter(|_| case.racy.contains(&part))?]);
+        Some(Fact { label, lines, verbatim: true, differs: false })
+    })
+}
+
+pub fn cards(case: &Case, variants: &[Variant]) -> Vec<Card> {
     let card = |variant: &Variant| Card {
-        symptom: Linked::symptom(expect, &variant.observed.fault),
+        symptom: Linked::symptom(case, &variant.observed.fault),
         platforms: catalogue::in_words(&variant.platforms),
         difference: variant.difference(),
-        facts: TOPICS.iter().filter_map(|topic| topic.fact(variant, variants)).collect(),
+        facts: varying_streams(case)
+            .chain(TOPICS.iter().filter_map(|topic| topic.fact(variant, variants)))
+            .collect(),
     };
     variants.iter().map(card).collect()
 }

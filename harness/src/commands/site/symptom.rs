@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::catalogue::{Entry, Recorded};
 use crate::check::compare;
-use crate::model::case::Expect;
+use crate::model::case::{Case, RacyPart};
 use crate::model::change::{Change, ChangeKind};
 use crate::model::error_codes::{self, Api, Status};
 use crate::model::observation::{Observation, Pair};
@@ -21,7 +21,8 @@ pub fn page_of(name: &str) -> Option<&'static Status> {
 }
 
 /// The errors of one run, in order.
-fn error_names<'a>(expect: &Expect, seen: &'a Observation) -> Vec<&'a str> {
+fn error_names<'a>(case: &Case, seen: &'a Observation) -> Vec<&'a str> {
+    let expect = &case.expect;
     let failed = seen.calls.iter().chain(&seen.echoes).map(|call| call.error.as_str());
     let names: Vec<_> = failed.chain(seen.poisoned_by.as_deref()).collect();
     if !names.is_empty() || seen.exit_code == Some(0) || expect.wrong_result {
@@ -29,9 +30,13 @@ fn error_names<'a>(expect: &Expect, seen: &'a Observation) -> Vec<&'a str> {
     }
     // The observer counts neither `cudaErrorNotReady` nor what a command or a kernel is told. Such
     // an error is provoked when the program fails and prints it, as its case expects.
-    let streams = [(&expect.stdout, &seen.stdout), (&expect.stderr, &seen.stderr)];
-    let shown = streams.into_iter().filter_map(|(expected, lines)| {
-        expected.as_deref().filter(|expected| lines.join("\n").contains(expected))
+    let streams = [
+        (RacyPart::Stdout, &expect.stdout, &seen.stdout),
+        (RacyPart::Stderr, &expect.stderr, &seen.stderr),
+    ];
+    let shown = streams.into_iter().filter_map(|(part, expected, lines)| {
+        let is_shown = |text: &&str| case.racy.contains(&part) || lines.join("\n").contains(text);
+        expected.as_deref().filter(is_shown)
     });
     shown.filter_map(named_in).map(|status| status.name).collect()
 }
@@ -56,6 +61,7 @@ pub enum SymptomKind {
     CompileError,
     Hang,
     Signal,
+    Message,
     ExitCode,
 }
 
@@ -71,9 +77,10 @@ pub struct Symptom {
 }
 
 impl Symptom {
-    pub fn of(expect: &Expect, seen: &Observation) -> Self {
+    pub fn of(case: &Case, seen: &Observation) -> Self {
         use SymptomKind::*;
-        if let Some(name) = error_names(expect, seen).first() {
+        let expect = &case.expect;
+        if let Some(name) = error_names(case, seen).first() {
             let page = page_of(name);
             let code = seen.calls.first().map(|call| call.code).or(page.map(|status| status.code));
             let (kind, short) =
@@ -87,7 +94,10 @@ impl Symptom {
             (Some(signal), _) => (Signal, signal.as_str(), signal.trim_start_matches("SIG").into()),
             _ if !expect.leaks.is_empty() => (Leak, "leak", "leak".into()),
             _ if expect.wrong_result => (WrongResult, "no error, wrong result", "wrong".into()),
-            (_, Some(code @ 1..)) => (ExitCode, ending.as_str(), format!("exit {code}")),
+            (_, Some(code @ 1..)) => match case.complaint() {
+                Some(words) => (Message, words, "message".into()),
+                None => (ExitCode, ending.as_str(), format!("exit {code}")),
+            },
             _ => (NoError, "no error", "none".into()),
         };
         Self { kind, text: text.into(), short, page: None }
@@ -108,7 +118,7 @@ impl CaseErrors {
     pub fn of(entry: &Entry) -> Self {
         let (expect, mut errors) = (&entry.case.expect, Self::default());
         for run in &entry.runs {
-            let names = error_names(expect, &run.observed.fault);
+            let names = error_names(entry.case, &run.observed.fault);
             errors.first.extend(names.first().and_then(|name| page_of(name)));
             errors.later.extend(names.into_iter().filter_map(page_of));
         }

@@ -42,6 +42,7 @@ pub fn json() -> Value {
         "foreign": words::FOREIGN[..],
         "supposing": sighting::SUPPOSING[..],
         "dismissing": sighting::DISMISSING[..],
+        "probing": sighting::PROBING[..],
         "routine": sighting::ROUTINE[..],
         "disused": settle::DISUSED[..],
     })

@@ -136,7 +136,7 @@ fn table(cases: &[&Case]) -> String {
         let _ = writeln!(
             out,
             "{id}  {title} {}{}",
-            paint(FAINT, format!("({})", case.expect.symptom())),
+            paint(FAINT, format!("({})", case.symptom())),
             paint(NOTE, marks)
         );
     }

@@ -15,8 +15,8 @@ pub struct Helpers {
 }
 
 impl Helpers {
-    /// The driver keeps some memory after programs have ended. A job takes at least a context, and
-    /// a helper's shows what that comes to on this card.
+    /// The driver keeps memory after some programs: 124 MiB on an H100, once one has used managed
+    /// memory. A job takes at least a context, and a helper's shows how large that is here.
     fn less_than_a_job(&self) -> u64 {
         let context = self.memory.checked_div(self.count as u64).unwrap_or(0);
         IDLE_MEMORY.max(context / 2)

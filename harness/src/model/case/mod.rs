@@ -205,6 +205,17 @@ impl Case {
         self.command.is_none() || self.observe
     }
 
+    /// What a command that is not watched says of its failure.
+    pub fn complaint(&self) -> Option<&str> {
+        self.expect.stderr.as_deref().filter(|_| !self.is_observed())
+    }
+
+    /// What the user sees, in a few words.
+    pub fn symptom(&self) -> String {
+        let has_failed = self.expect.exit_code.is_some_and(|code| code != 0);
+        self.complaint().filter(|_| has_failed).map_or_else(|| self.expect.symptom(), Into::into)
+    }
+
     /// Whether `function` fails or leaks in it, or its text names it.
     pub fn concerns(&self, function: &str) -> bool {
         let calls = self.expect.calls.iter().map(|expected| &expected.call);

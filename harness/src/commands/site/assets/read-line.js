@@ -305,5 +305,6 @@ function readLine(line, lead) {
   const warns = /warn(ing)?\b|\bW\d*\b/i.test(textBefore(line, sighting.at)) && !/nccl warn/i.test(line);
   // Frameworks warn of each optional library that they lack, and of each algorithm that does not fit.
   if (warns && /^library-missing$|_NOT_SUPPORTED/.test(page)) return undefined;
-  return { ...sighting, slight: sighting.slight || WORDS.routine.includes(page) || (warns && !sighting.errors[0]?.sticky) };
+  const isRoutine = WORDS.routine.includes(page) || WORDS.probing.some((words) => line.toLowerCase().includes(words));
+  return { ...sighting, slight: sighting.slight || isRoutine || (warns && !sighting.errors[0]?.sticky) };
 }
