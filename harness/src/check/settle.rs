@@ -82,6 +82,12 @@ pub fn against_snapshots(result: &mut CaseResult, filing: &Filing, policy: Polic
         baseline => baseline?,
     };
     result.stale = baseline.stale;
+    let versions: String =
+        result.python.iter().map(|(name, version)| format!(", {name} {version}")).collect();
+    // Another version of a framework has other tracebacks, as another driver has other words.
+    let other_versions = (baseline.found.as_ref())
+        .map(|(_, snapshot)| snapshot.description.clone())
+        .filter(|description| !description.ends_with(&versions));
     if let Some((platform, snapshot)) = baseline.found.filter(|_| result.verdict != Verdict::Flaky)
     {
         result.changes = compare::pairs(&snapshot.observed, &observed);
@@ -90,7 +96,7 @@ pub fn against_snapshots(result: &mut CaseResult, filing: &Filing, policy: Polic
     if !sound {
         return Ok(());
     }
-    let description = filing.description.clone();
+    let description = filing.description.clone() + &versions;
     let snapshot = Snapshot { digest: result.digest.clone(), observed, description };
     if policy.bless {
         match store.bless(id, &filing.source, &snapshot)? {
@@ -111,9 +117,15 @@ pub fn against_snapshots(result: &mut CaseResult, filing: &Filing, policy: Polic
     result.verdict = match &result.baseline {
         None => Verdict::Unrecorded,
         Some(_) if result.changes.is_empty() => Verdict::Passed,
-        Some(platform) if behaves_otherwise || platform == store.platform() => Verdict::Changed,
+        Some(_) if behaves_otherwise => Verdict::Changed,
+        Some(platform) if platform == store.platform() && other_versions.is_none() => {
+            Verdict::Changed
+        }
         Some(_) => Verdict::Reworded,
     };
+    if let Some(description) = other_versions.filter(|_| !result.changes.is_empty()) {
+        result.reason = Some(format!("differs from a snapshot of other versions ({description})"));
+    }
     match result.verdict {
         Verdict::Changed => store.propose(id, &filing.source, &snapshot),
         _ => store.withdraw(id),

@@ -184,6 +184,21 @@ fn versions_go_into_the_result_and_the_snapshots_header_and_are_no_change() {
 }
 
 #[test]
+fn another_traceback_fails_only_under_the_recorded_versions() {
+    let project = checkout();
+    install_torch(&project, "2.1.0");
+    run(&project, "framework --bless").exits(0);
+    let move_lines =
+        || edit(&project, "packages/torch/__init__.py", "import os\n", "import os\n\n");
+    move_lines();
+    run(&project, "framework").exits(1).says("1 changed");
+    install_torch(&project, "2.2.0");
+    move_lines();
+    run(&project, "framework").exits(0).says("1 reworded").says("torch 2.1.0");
+    run(&project, "framework --strict").exits(1);
+}
+
+#[test]
 fn a_traceback_does_not_say_where_the_framework_is_installed() {
     let project = checkout();
     install_torch(&project, "2.1.0");

@@ -130,9 +130,7 @@ impl Session {
             let (store, source) = (open.stores.of(&target.platform), case.file());
             let source = source.to_string_lossy().into();
             let follows_project = open.suite.follows_project(case)?;
-            let versions =
-                result.python.iter().map(|(name, version)| format!(", {name} {version}"));
-            let description = target.description() + &versions.collect::<String>();
+            let description = target.description();
             let filing = Filing { store, source, description, follows_project };
             settle::against_snapshots(result, &filing, policy)?;
         }
