@@ -1,4 +1,7 @@
-"""Times a transformer's training step and a tiny operation, and prints one line of JSON."""
+"""Times a transformer's training step and a tiny operation.
+
+It reads a number of repeats from each line of its input, and answers with a line of JSON.
+"""
 
 import json
 import os
@@ -10,8 +13,9 @@ from pathlib import Path
 
 import torch
 
-STEPS = int(sys.argv[1])
 TINY_BATCH = 500
+# Two cores serve the main thread and that of the backward pass.
+os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-2:])
 torch.manual_seed(0)
 layer = torch.nn.TransformerEncoderLayer(512, 8, 2048, batch_first=True)
 model = torch.nn.TransformerEncoder(layer, 6).cuda()
@@ -31,15 +35,14 @@ def tiny_operations() -> None:
         counter.add_(1)
 
 
-def seconds(work: Callable[[], None]) -> float:
-    """The median, after a warm-up."""
+def median_seconds(work: Callable[[], None], repeats: int) -> float:
     times = []
-    for _ in range(STEPS + STEPS // 5 + 1):
+    for _ in range(repeats):
         start = time.perf_counter()
         work()
         torch.cuda.synchronize()
         times.append(time.perf_counter() - start)
-    return statistics.median(times[-STEPS:])
+    return statistics.median(times)
 
 
 def resident_mib() -> float:
@@ -58,9 +61,10 @@ def resident_mib() -> float:
     return total / 1024
 
 
-figures = {
-    "step_ms": seconds(step) * 1e3,
-    "tiny_us": seconds(tiny_operations) * 1e6 / TINY_BATCH,
-    "mib": resident_mib(),
-}
-print(json.dumps(figures))
+for line in sys.stdin:
+    figures = {
+        "step_ms": median_seconds(step, int(line)) * 1e3,
+        "tiny_us": median_seconds(tiny_operations, int(line)) * 1e6 / TINY_BATCH,
+        "mib": resident_mib(),
+    }
+    print(json.dumps(figures), flush=True)
