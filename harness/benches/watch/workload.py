@@ -14,14 +14,14 @@ from pathlib import Path
 import torch
 
 TINY_BATCH = 500
-# Two cores serve the main thread and that of the backward pass.
-os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-2:])
 torch.manual_seed(0)
 layer = torch.nn.TransformerEncoderLayer(512, 8, 2048, batch_first=True)
 model = torch.nn.TransformerEncoder(layer, 6).cuda()
 optimiser = torch.optim.AdamW(model.parameters())
 batch = torch.randn(16, 128, 512, device="cuda")
 counter = torch.zeros(1, device="cuda")
+# Two cores serve the main thread and that of the backward pass.
+os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-2:])
 
 
 def step() -> None:
