@@ -4,6 +4,7 @@ use std::cell::{Cell, UnsafeCell};
 use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::nestings::KnownNestings;
 use super::{imports, slots};
 use crate::call::{Call, IN_REGISTERS, Kept};
 use crate::hash::mix;
@@ -14,7 +15,6 @@ use crate::{ending, stack, system};
 
 /// A library calls the runtime, which calls the driver.
 const MOST_NESTED: usize = 8;
-const KNOWN_NESTINGS: usize = 128;
 
 /// What the stub keeps aside, so that the stack is the caller's own. `stubs.rs` relies on the
 /// offsets of the first two fields.
@@ -33,13 +33,12 @@ struct Thread {
     /// A bit for each frame that is in use.
     taken: Cell<u32>,
     frames: [UnsafeCell<MaybeUninit<Frame>>; MOST_NESTED],
-    /// Hashes of the places from which one function was seen to call another, to save unwinding.
-    known_nestings: [Cell<u32>; KNOWN_NESTINGS],
+    known_nestings: KnownNestings,
 }
 
 thread_local! {
     static THREAD: Thread = const {
-        Thread { taken: Cell::new(0), frames: [const { UnsafeCell::new(MaybeUninit::uninit()) }; _], known_nestings: [const { Cell::new(0) }; _] }
+        Thread { taken: Cell::new(0), frames: [const { UnsafeCell::new(MaybeUninit::uninit()) }; _], known_nestings: KnownNestings::new() }
     };
 }
 
@@ -159,13 +158,12 @@ impl Thread {
         let depth = outer.floor.checked_sub(inner.floor)?;
         let key =
             mix(mix(mix(0, inner.returns_to as u64), depth as u64), outer.name.as_ptr() as u64);
-        let known = &self.known_nestings[(key >> 48) as usize % KNOWN_NESTINGS];
-        if known.get() == (key >> 16) as u32 {
+        if self.known_nestings.contains(key) {
             return Some(true);
         }
         let is_running = stack::is_running(outer.floor, outer.returns_to);
         if is_running == Some(true) {
-            known.set((key >> 16) as u32);
+            self.known_nestings.insert(key);
         }
         is_running
     }

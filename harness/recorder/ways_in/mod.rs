@@ -6,6 +6,7 @@
 mod by_path;
 mod gate;
 mod imports;
+mod nestings;
 mod slots;
 mod stubs;
 

@@ -50,7 +50,15 @@ impl Slot {
 
     /// Zero if there is no such function.
     pub fn address(&self) -> usize {
-        if let (0, Target::Unbound(library)) = (self.address.load(Relaxed), &self.wanted) {
+        match self.address.load(Relaxed) {
+            0 => self.look_up(),
+            address => address,
+        }
+    }
+
+    #[cold]
+    fn look_up(&self) -> usize {
+        if let Target::Unbound(library) = &self.wanted {
             // As the loader would have bound it.
             let symbol = CString::new(self.function.symbol).unwrap_or_default();
             let needed = || system::open(library, system::RTLD_LAZY | system::RTLD_NOLOAD);
