@@ -16,7 +16,7 @@ import pytest
 from .journal import Journal
 from .restarts import FOLDER, MODULE_PATH, PARENT, attend, python
 
-__all__ = ["FOLDER", "ONLY_TEST", "PARENT", "command", "is_asked_for", "run_watched"]
+__all__ = ["FOLDER", "ONLY_TEST", "PARENT", "command", "is_asked_for", "take_over"]
 
 ONLY_TEST = "CUDAFAULT_PYTEST_ONLY"
 # Each extraction takes further runs of its test, which fault again.
@@ -53,12 +53,17 @@ def command() -> str:
     return os.path.abspath(found)
 
 
-def run_watched(config: pytest.Config) -> int:
+def take_over(config: pytest.Config, options: argparse.Namespace) -> None:
+    """Returns only if this pytest is to go on by itself."""
+    if is_asked_for(options) and FOLDER not in os.environ:
+        raise SystemExit(run_watched(config, options))
+
+
+def run_watched(config: pytest.Config, options: argparse.Namespace) -> int:
     if pytest.version_tuple < (8, 1):
         raise pytest.UsageError(
             f"--cudafault needs pytest 8.1 or later, and this is {pytest.__version__}"
         )
-    options = config.known_args_namespace
     if capture := config.pluginmanager.getplugin("capturemanager"):
         capture.suspend_global_capture(in_=True)
     watch = [command(), "try", *shlex.split(options.cudafault_args)]
@@ -72,13 +77,11 @@ def run_watched(config: pytest.Config) -> int:
             [*watch, *known, "--under-pytest", "--", *restarts, *arguments], variables
         )
         if options.cudafault_extract and not was_stopped:
-            alone = ["-n0"] if config.pluginmanager.hasplugin("xdist") else []
-            job = [*restarts, *arguments, *alone]
             extract(
                 Journal(folder).faulted(),
                 options.cudafault_extract,
                 watch,
-                job,
+                [*restarts, *arguments],
                 variables,
             )
     return code if code >= 0 else 128 - code

@@ -5,6 +5,7 @@ pytest again until one of them gets to the end. Those, or their xdist workers, r
 """
 
 import os
+import shlex
 
 import pytest
 
@@ -12,7 +13,19 @@ from . import launch
 from .journal import Journal
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
+def pytest_addoption(
+    parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager
+) -> None:
+    add_options(parser)
+    # The plug-ins that load after this one can take seconds, and the watched pytest loads them again.
+    config = pluginmanager.get_plugin("pytestconfig")
+    if isinstance(config, pytest.Config) and hasattr(config, "known_args_namespace"):
+        added = shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))
+        words = [*config.getini("addopts"), *added, *config.invocation_params.args]
+        launch.take_over(config, parser.parse_known_args(words))
+
+
+def add_options(parser: pytest.Parser) -> None:
     group = parser.getgroup("cudafault")
     group.addoption(
         "--cudafault",
@@ -47,13 +60,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    """Comes before any conftest, which could load the driver, or take seconds to import PyTorch."""
-    if (
-        launch.is_asked_for(early_config.known_args_namespace)
-        and launch.FOLDER not in os.environ
-    ):
-        raise SystemExit(launch.run_watched(early_config))
+def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) -> None:
+    # A plug-in that `pytest.main` is given as an object has not seen the arguments before.
+    launch.take_over(early_config, early_config.known_args_namespace)
+    if launch.ONLY_TEST in os.environ and early_config.pluginmanager.hasplugin("xdist"):
+        args.append("-n0")
 
 
 def pytest_configure(config: pytest.Config) -> None:

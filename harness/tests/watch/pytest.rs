@@ -190,7 +190,7 @@ fn a_kept_tensor_is_named_although_a_larger_fixture_ends_with_its_test() {
 fn only_a_guilty_test_is_run_again_for_its_launch_and_the_runs_report_stays() {
     let project = with_suite();
     project.write("pytest.ini", "[pytest]\naddopts = -k 'never_waits or would_meet'");
-    let ran = pytest(&project, "--cudafault-extract=cut").exits(1).says("1 failed, 1 passed");
+    let ran = pytest(&project, "--cudafault-extract=cut -n1").exits(1).says("1 failed, 1 passed");
     assert_eq!(ran.stdout.matches("again, to extract its launch").count(), 1, "{}", ran.stdout);
     ran.says("runs test_suite.py::test_launches_and_never_waits again")
         .says("the program was run again");
@@ -284,4 +284,13 @@ fn an_interrupt_to_pytests_own_process_stops_the_run() {
     until("the test runs", || project.path("ready").exists());
     let (_, said) = run.signal(rustix::process::Signal::INT).finish();
     assert!(said.contains("KeyboardInterrupt"), "{said}");
+}
+
+#[test]
+fn a_later_plug_in_is_loaded_only_by_the_watched_pytest() {
+    let project = with_suite();
+    project.write("slow.py", "open('loads', 'a').write('once')");
+    pytest(&project, "-p slow --cudafault -k never_waits").exits(1).says("1 failed");
+    // The second process is the one that goes on after the fault.
+    assert_eq!(project.read("loads"), "onceonce");
 }
