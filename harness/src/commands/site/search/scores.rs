@@ -1,6 +1,6 @@
 //! Scores every document for every word with the `bm25` crate, so that the page has only to add them up.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use bm25::{EmbedderBuilder, Scorer, Tokenizer};
 use pagefind_stem::{Algorithm, Stemmer};
@@ -50,7 +50,10 @@ pub fn terms(documents: &[Document]) -> Vec<Term> {
     let embedder = builder.k1(SATURATION).build();
     let mut scorer = Scorer::new();
     for (number, text) in corpus.iter().enumerate() {
-        scorer.upsert(&number, embedder.embed(text));
+        // The scorer searches an embedding from its start, and that repeats a word each time it occurs.
+        let (mut embedding, mut seen) = (embedder.embed(text), HashSet::new());
+        embedding.0.retain(|word| seen.insert(word.index));
+        scorer.upsert(&number, embedding);
     }
 
     let mut words_of = BTreeMap::<_, BTreeSet<_>>::new();
