@@ -21,7 +21,8 @@ need_packages() {
 # Makes `cargo NAME` work: need_cargo_command NAME
 need_cargo_command() {
     export PATH=$PATH:$tools_folder/bin
-    command -v "cargo-$1" >/dev/null || cargo install -q --debug --locked --root "$tools_folder" "cargo-$1"
+    command -v "cargo-$1" >/dev/null ||
+        CARGO_PROFILE_DEV_DEBUG=false cargo install -q --debug --locked --root "$tools_folder" "cargo-$1"
 }
 
 # Prints the folder of a conda-forge environment: need_conda NAME PACKAGE...

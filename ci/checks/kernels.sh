@@ -36,6 +36,8 @@ for file in cases/*/*.toml; do
     fi
 done
 $cudafault bundle "$work/plain" --toolkit 13.0 "${plain[@]}"
+# From here on, programs get all of the standard headers, as they do for users.
+unset NVCC_APPEND_FLAGS
 $cudafault bundle "$work/particular" --toolkit 13.0 --arch sm_75,sm_90,sm_120 survey "${particular[@]}"
 mapfile -t others < <(unbuilt)
 ((${#others[@]} == 0)) || $cudafault bundle "$work/rest" --toolkit 12.4 --toolkit 13.2 "${others[@]}"

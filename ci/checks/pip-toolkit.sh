@@ -8,7 +8,6 @@ if [[ -n ${CUDA_HOME:-} || -e /usr/local/cuda ]] || command -v nvcc >/dev/null; 
     echo "skipped: this machine has a toolkit"
     exit
 fi
-python3 -m pip --version >/dev/null 2>&1 || need_packages python3-pip
 mkdir "$work/bin"
 ln -s "$(python3 -c 'import sys; print(sys.executable)')" "$work/bin/python3"
 PATH=$work/bin:/usr/bin:/bin CUDAFAULT_CACHE=$work/cache \

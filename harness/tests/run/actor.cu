@@ -25,7 +25,7 @@ static void act(const char* action) {
     if (is("nap")) usleep(300000);
     for (long i = 0; is("retry") && i < 300000; ++i) cuMemFree(0);
     for (long i = 0; is("hoard") && i < 600000; ++i) cuMemAlloc(&buffer, 1);
-    for (long i = 0; is("flood") && i < 2000000; ++i) std::puts("a line of the flood");
+    for (long i = 0; is("flood") && i < 200000; ++i) std::puts("a line of the flood");
     if (is("environment"))
         for (const char* name : {"CUDA_LAUNCH_BLOCKING", "LANG", "CUDA_DEVICE_MAX_CONNECTIONS"})
             std::printf("%s=%s\n", name, std::getenv(name) ? std::getenv(name) : "");

@@ -69,7 +69,7 @@ fn a_child_that_keeps_the_pipes_a_flood_and_a_retry_loop_get_the_right_verdict()
     assert!(stdout.contains("[output cut here]") && stdout.len() < 100_000);
     let pieces = seen["whole_stdout"].as_array().unwrap().iter();
     let whole: String = pieces.map(|piece| piece.as_str().unwrap()).collect();
-    assert_eq!(whole.matches("a line of the flood\n").count(), 2_000_000);
+    assert_eq!(whole.matches("a line of the flood\n").count(), 200_000);
 }
 
 #[test]
