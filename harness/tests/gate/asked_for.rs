@@ -91,9 +91,11 @@ fn output_that_cannot_be_written_is_the_machines_fault_in_every_command() {
 }
 
 #[test]
-fn a_sticky_error_that_is_given_by_its_number_is_a_device_fault_too() {
-    let project = stage("fault", "", "device_fault = false\nexpect.context = '700'");
-    run(&project, "").exits(2).says("needs `device_fault = true`");
-    let project = stage("fault", "", "device_fault = true\nexpect.context = '700'");
-    run(&project, "--device-faults").exits(0).says("1 unrecorded");
+fn a_case_that_expects_a_sticky_error_is_a_device_fault_whatever_it_says() {
+    for error in ["700", "cudaErrorIllegalAddress"] {
+        let project =
+            stage("fault", "", &format!("device_fault = false\nexpect.context = '{error}'"));
+        run(&project, "").says("1 skipped").says("--device-faults");
+        run(&project, "--device-faults").exits(0).says("1 unrecorded");
+    }
 }

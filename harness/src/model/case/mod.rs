@@ -42,6 +42,7 @@ pub struct Case {
     #[serde(default)]
     pub fix: String,
     /// Whether a kernel faults, which raises an Xid. Such a case runs only with `--device-faults`.
+    /// A case that expects a sticky error always counts as one.
     pub device_fault: bool,
     /// NVIDIA leaves this behaviour undefined: it is observed, not promised.
     #[serde(default)]

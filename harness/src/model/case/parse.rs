@@ -15,6 +15,9 @@ pub fn parse(id: CaseId, path: &Path, bytes: &[u8]) -> Result<Case> {
     if let Some(signal) = &mut case.expect.signal {
         *signal = signal.to_ascii_uppercase();
     }
+    // Only a device fault gives such an error, so the safety rules hold whatever the key says.
+    case.device_fault |=
+        case.requires.gpu && case.expect.errors().iter().any(|status| status.is_sticky());
     let line_of = |key| format::line_of_key(&text::decode_lossy(bytes), key);
     let prose = [
         ("cause", &case.cause, "missing field `cause`"),
@@ -107,11 +110,6 @@ fn contradiction(case: &Case) -> Option<(&'static str, &'static str)> {
             expect.calls.iter().any(is_usable),
             "expect.calls.error",
             "\"usable\" describes a context, not a call",
-        ),
-        (
-            !case.device_fault && expect.errors().iter().any(|status| status.is_sticky()),
-            "device_fault",
-            "the case expects a sticky error, so it needs `device_fault = true`",
         ),
         (
             !case.requires.gpu && (case.device_fault || case.card_memory.is_some()),
