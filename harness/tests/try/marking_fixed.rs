@@ -35,3 +35,16 @@ fn a_sanitizers_finding_must_be_gone_even_if_nobody_asks_for_the_tool() {
     let marked = project.run(&format!("run a/b {MOCK} --toolkit-dir kit --mark-fixed"));
     marked.exits(1).says("Invalid __global__ write");
 }
+
+#[test]
+fn text_that_is_already_forbidden_is_not_replaced_by_the_symptom() {
+    let project = Project::new();
+    let keys = "command = ['true']\nexpect.stdout = 'MISMATCH'\nexpect.stdout_lacks = 'NaN'";
+    project.case("a/b", &format!("device_fault = false\nrequires.gpu = false\n{keys}"));
+    let before = project.read("cases/a/b.toml");
+    project
+        .run("run a/b --gpu none --mark-fixed")
+        .exits(2)
+        .says("both `stdout` and `stdout_lacks`");
+    assert_eq!(project.read("cases/a/b.toml"), before);
+}

@@ -86,6 +86,13 @@ fn as_healthy(case: &Case, text: &str) -> Result<DocumentMut> {
         if let Some(symptom) = texts.find(|text| !text.is_empty()) {
             expect[lacks] = value(symptom);
         }
+        if texts.any(|text| !text.is_empty()) {
+            return Err(Error::usage(format!(
+                "{} has both `{holds}` and `{lacks}`, and a fixed case can forbid only one text; \
+                 remove the one that you can spare",
+                case.id
+            )));
+        }
     }
     if let Some(expected) = &case.expect.sanitizer {
         expect["sanitizer"]["tool"] = value(expected.tool.name());
