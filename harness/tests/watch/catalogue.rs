@@ -201,9 +201,12 @@ fn with_a_static_runtime_each_program_behaves_as_unwatched_and_gets_its_sources_
     std::thread::scope(|scope| {
         for _ in 0..AT_ONCE {
             scope.spawn(|| {
-                for difference in std::iter::from_fn(next).filter_map(Twin::difference) {
-                    println!("{difference}");
-                    differences.lock().unwrap().push(difference);
+                for twin in std::iter::from_fn(next) {
+                    let difference = twin.difference();
+                    // So that a run which is cut short shows how far it came.
+                    let verdict = difference.as_deref().unwrap_or("alike");
+                    println!("{} (fixed: {}): {verdict}", twin.source.display(), twin.is_fixed);
+                    differences.lock().unwrap().extend(difference);
                 }
             });
         }
