@@ -4,7 +4,8 @@ use crate::model::api_table::{
     ApiChange, ApiTable, Entries, NOT_ASKED, STATES, Section, VARIES, source_name,
 };
 use crate::sys::error::{Error, Result};
-use crate::sys::{files, format, text};
+use crate::sys::format::{self, LAST_LINE};
+use crate::sys::{files, text};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -12,7 +13,6 @@ use std::path::Path;
 /// In a platform's folder of snapshots.
 pub const FILE: &str = "api.toml";
 const SIZE_LIMIT: u64 = 16 * files::MIB;
-const LAST_LINE: &str = "# end";
 
 #[derive(Serialize, Deserialize)]
 struct Stored {

@@ -7,7 +7,7 @@ use crate::machine::Station;
 use crate::model::platform::Platform;
 use crate::model::skip::Skip;
 use crate::program::{Build, Program, Programs, Request};
-use crate::sys::error::{Error, Result};
+use crate::sys::error::Result;
 use crate::sys::lock;
 use crate::sys::process::journal::Undone;
 use crate::sys::threads::side_by_side;
@@ -86,12 +86,7 @@ impl Target {
 
     fn build(&self, subject: &Subject) -> Result<Option<Build<Program>>> {
         let Origin::Sources(sources) = &subject.origin else { return Ok(None) };
-        let missing = || {
-            Error::machine(
-                "there is no toolkit to compile with; `cudafault toolkit install` installs one",
-            )
-        };
-        let programs = self.programs.as_ref().ok_or_else(missing)?;
+        let programs = self.programs.as_ref().ok_or_else(Programs::missing)?;
         let arch = &programs.arch(self.station.capability())?;
         let linked_in: Vec<_> =
             subject.instruments.iter().filter_map(|instrument| instrument.linked_in()).collect();

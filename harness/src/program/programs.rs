@@ -19,6 +19,12 @@ pub enum Programs {
 }
 
 impl Programs {
+    pub fn missing() -> Error {
+        Error::machine(
+            "there is no toolkit to compile with; `cudafault toolkit install` installs one",
+        )
+    }
+
     pub fn version(&self) -> Version {
         match self {
             Self::Compiled(builder) => builder.toolkit.version,

@@ -12,6 +12,8 @@ use crate::sys::error::{AtPath, Error, Result};
 use crate::sys::text;
 
 pub const CURRENT: u32 = 1;
+/// Shows that a file is whole, since TOML that is cut at the end of a line is still TOML.
+pub const LAST_LINE: &str = "# end";
 
 #[derive(Deserialize)]
 struct Versioned {

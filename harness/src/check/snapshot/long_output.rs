@@ -6,8 +6,6 @@ use std::io::{self, BufRead, Write};
 use crate::model::observation::Pair;
 use crate::sys::process::{Spool, Spooler};
 
-/// Shows that a file is whole, since TOML that is cut at the end of a line is still TOML.
-pub const LAST_LINE: &str = "# end";
 const HEADINGS: [&str; 4] = [
     "# all of fault.stdout",
     "# all of fault.stderr",

@@ -13,8 +13,9 @@ use serde::{Deserialize, Serialize};
 use crate::model::observation::{Observation, Pair};
 use crate::model::tolerance::Tolerance;
 use crate::sys::error::{AtPath, Error, Result};
-use crate::sys::{files, folders, format, text};
-use long_output::{LAST_LINE, LongOutput};
+use crate::sys::format::{self, LAST_LINE};
+use crate::sys::{files, folders, text};
+use long_output::LongOutput;
 pub use store::{Baseline, Blessing, Store, Stores, check_named, platforms_in, snapshots_in};
 
 /// The largest snapshot file, not counting its long streams.

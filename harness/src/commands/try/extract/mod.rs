@@ -89,9 +89,7 @@ impl<'a> Extractor<'a> {
         }
         let found =
             Programs::compiled(&settings.toolkits, cache, &Station::surroundings(stations))?;
-        let programs = found.all()?.pop().ok_or(Error::machine(
-            "there is no toolkit to compile with; `cudafault toolkit install` installs one",
-        ))?;
+        let programs = found.all()?.pop().ok_or_else(Programs::missing)?;
         Ok(Some(Self { wanted, engine: engine.clone(), programs: programs.into() }))
     }
 
