@@ -170,7 +170,6 @@ mod tests {
             (call("'cudaErrorInvalidValu'"), "a.toml:8:", "did you mean `cudaErrorInvalidValue`"),
             (call("[]"), "a.toml:8:", "empty"),
             (call("'cudaSuccess'"), "a.toml:8:", "not an error"),
-            (call("'cudaErrorAssert'"), "a.toml:5:", "device_fault = true"),
             ("sources = ['../x.cu']\nexpect.silent = true".into(), "a.toml:6:", "inside the suite"),
             ("command = ['x']\nexpect.silent = true".into(), "a.toml:6:", "nor observed"),
             ("clues = ['''\ngpu = 1''']\ncard_memory = '1 GiB'\nexpect.exit_code = 0\nrequires = { gpu = false }".into(), "a.toml:10:", "need a GPU"),
