@@ -18,6 +18,13 @@ need_packages() {
     alone apt "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
 }
 
+# Makes a folder that holds only the real `python3`, which has pip: link_python FOLDER
+link_python() {
+    python3 -m pip --version >/dev/null 2>&1 || need_packages python3-pip
+    mkdir "$1"
+    ln -s "$(python3 -c 'import sys; print(sys.executable)')" "$1/python3"
+}
+
 # Makes `cargo NAME` work: need_cargo_command NAME
 need_cargo_command() {
     export PATH=$PATH:$tools_folder/bin

@@ -8,8 +8,7 @@ if [[ -n ${CUDA_HOME:-} || -e /usr/local/cuda ]] || command -v nvcc >/dev/null; 
     echo "skipped: this machine has a toolkit"
     exit
 fi
-mkdir "$work/bin"
-ln -s "$(python3 -c 'import sys; print(sys.executable)')" "$work/bin/python3"
+link_python "$work/bin"
 PATH=$work/bin:/usr/bin:/bin CUDAFAULT_CACHE=$work/cache \
     target/debug/cudafault run setup --gpu none --strict 2>&1 | tee "$work/report"
 grep -q 'with pip' "$work/report"

@@ -61,6 +61,7 @@ def add_options(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) -> None:
+    """Comes before any conftest, which could load the driver, or take seconds to import PyTorch."""
     # A plug-in that `pytest.main` is given as an object has not seen the arguments before.
     launch.take_over(early_config, early_config.known_args_namespace)
     if launch.ONLY_TEST in os.environ and early_config.pluginmanager.hasplugin("xdist"):

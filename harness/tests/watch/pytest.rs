@@ -188,13 +188,15 @@ fn a_kept_tensor_is_named_although_a_larger_fixture_ends_with_its_test() {
 
 #[test]
 fn only_a_guilty_test_is_run_again_for_its_launch_and_the_runs_report_stays() {
-    let project = with_suite();
-    project.write("pytest.ini", "[pytest]\naddopts = -k 'never_waits or would_meet'");
-    let ran = pytest(&project, "--cudafault-extract=cut -n1").exits(1).says("1 failed, 1 passed");
-    assert_eq!(ran.stdout.matches("again, to extract its launch").count(), 1, "{}", ran.stdout);
-    ran.says("runs test_suite.py::test_launches_and_never_waits again")
-        .says("the program was run again");
-    assert_eq!(exceptions(&project, 2).len(), 1);
+    for options in ["--cudafault-extract=cut", "--cudafault-extract=cut -n1"] {
+        let project = with_suite();
+        project.write("pytest.ini", "[pytest]\naddopts = -k 'never_waits or would_meet'");
+        let ran = pytest(&project, options).exits(1).says("1 failed, 1 passed");
+        assert_eq!(ran.stdout.matches("again, to extract its launch").count(), 1, "{}", ran.stdout);
+        ran.says("runs test_suite.py::test_launches_and_never_waits again")
+            .says("the program was run again");
+        assert_eq!(exceptions(&project, 2).len(), 1);
+    }
 }
 
 #[test]
