@@ -12,7 +12,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::time::Duration;
 
 use crate::driver::{self, NOT_FOUND, is_sticky};
@@ -37,6 +37,10 @@ pub struct Dumps {
     /// The driver dumped a fault and never reported it, so every wait must.
     is_unreported: AtomicBool,
     turn: Mutex<()>,
+    /// When a call that waits for nothing is next to look for a dump.
+    next_look: AtomicU64,
+    /// The driver's debugger is loaded already, so its presence is no sign of a new dump.
+    has_seen_debugger: AtomicBool,
 }
 
 fn set<T>(attribute: i32, mut value: T) -> i32 {
@@ -95,7 +99,18 @@ impl Dumps {
         let file = own_file(folder);
         let terminated = CString::new(file.as_os_str().as_bytes()).unwrap_or_default();
         let (is_refused, faults, was_assertion, is_unreported, turn) = Default::default();
-        Self { file, terminated, is_refused, faults, was_assertion, is_unreported, turn }
+        let (next_look, has_seen_debugger) = Default::default();
+        Self {
+            file,
+            terminated,
+            is_refused,
+            faults,
+            was_assertion,
+            is_unreported,
+            turn,
+            next_look,
+            has_seen_debugger,
+        }
     }
 
     pub fn arm(&self) {
@@ -105,6 +120,7 @@ impl Dumps {
             status = set(ON_EXCEPTION, true);
         }
         self.is_refused.store(status != 0 && status != NOT_FOUND, Relaxed);
+        self.has_seen_debugger.store(self.is_collecting(), Relaxed);
     }
 
     pub fn faults(&self) -> u32 {
@@ -119,6 +135,21 @@ impl Dumps {
             !is_loaded
         });
         is_loaded && self.faults() == 0 && !system::exists(&self.terminated)
+    }
+
+    /// Calls `wait` if a dump has begun. Looking takes microseconds, so it is done only now and then.
+    pub fn if_begun(&self, wait: impl FnOnce()) {
+        const NANOSECONDS_BETWEEN_LOOKS: u64 = 50_000_000;
+        let now = system::roughly_now();
+        if now < self.next_look.load(Relaxed) {
+            return;
+        }
+        let is_collecting = !self.has_seen_debugger.load(Relaxed) && self.is_collecting();
+        if (is_collecting || system::exists(&self.terminated)) && !was_demanded() {
+            wait();
+        }
+        self.has_seen_debugger.fetch_or(is_collecting, Relaxed);
+        self.next_look.store(now + NANOSECONDS_BETWEEN_LOOKS, Relaxed);
     }
 
     /// What a wait that has succeeded is to return. `faults` is from before it began.

@@ -1,6 +1,6 @@
 //! Where a GPU core dump is asked for, and where the driver must be left to finish it.
 
-use crate::call::Function;
+use crate::call::{Call, Function};
 use crate::probe::{self, Occasion};
 use crate::{driver, dump, plan};
 
@@ -9,6 +9,12 @@ fn waits(name: &str) -> bool {
     let may_reach_host =
         name.starts_with("cuMemcpy") && !name.contains("toD") && !name.contains("toA");
     may_reach_host || name.ends_with("Synchronize") || name.ends_with("Query")
+}
+
+fn wait_for_work(call: &Call) {
+    probe::settle(call.process, Occasion::Precaution, |context| {
+        context.is_busy() || context.is_unproven
+    });
 }
 
 pub fn attach(function: &mut Function) {
@@ -22,15 +28,13 @@ pub fn attach(function: &mut Function) {
             plan::get().dump_pipes.inspect(|folder| dump::open_pipe(folder));
         }),
         // The driver reads a module while it dumps, and waits for the card itself before it unloads one.
-        "cuModuleUnload" | "cuLibraryUnload" => {
-            function.before(|call, ()| {
-                probe::settle(call.process, Occasion::Precaution, |context| {
-                    context.is_busy() || context.is_unproven
-                })
-            });
-        }
+        "cuModuleUnload" | "cuLibraryUnload" => function.before(|call, ()| wait_for_work(call)),
         _ if waits => function.before(|call, ()| call.kept.faults = call.process.faults()),
-        _ => {}
+        name if name.contains("Get") => {}
+        // A dump can take seconds, in which the driver accepts calls that it would have failed.
+        _ => function.before(|call, ()| {
+            call.process.dumps.as_ref().inspect(|dumps| dumps.if_begun(|| wait_for_work(call)));
+        }),
     }
     function.after(move |call, ()| {
         if waits || call.status != 0 {

@@ -162,7 +162,10 @@ fn make(call: &Call, key: Key, size: &[usize], lifetime: Lifetime) {
     let bytes =
         size.iter().map(|index| call.argument(*index)).reduce(u64::wrapping_mul).unwrap_or(0);
     let context = if lifetime == OfContext { process.current_context() } else { 0 };
-    let object = Live { site, bytes, context, references: 1, mark: process.owning_mark() };
+    // Loaded code is kept for later tests on purpose.
+    let is_code = call.function.name.starts_with("cuModuleLoad");
+    let mark = if is_code { 0 } else { process.owning_mark() };
+    let object = Live { site, bytes, context, references: 1, mark };
     let rises = site.count(Count::Rises).load(Relaxed);
     if !locked(&process.ledger).make(key, object, process.next_tick()) {
         process.record.count(Total::Lost);

@@ -64,8 +64,7 @@ fn narrowed_to_mark(mut process: ProcessRecord) -> ProcessRecord {
                 (site.event, site.failure) = (Event::Waited, None)
             }
             Event::Made => {
-                // Loaded code is kept for later tests on purpose.
-                let is_its = site.mark == process.mark && !site.call.starts_with("cuModuleLoad");
+                let is_its = site.mark == process.mark;
                 (site.calls, site.live_bytes) =
                     if is_its { (site.marked_live, site.marked_bytes) } else { (0, 0) };
                 (site.released, site.rises) = (0, 0);

@@ -8,7 +8,8 @@
 // poisoned, it gives the file `dump` as its core dump, if one is asked for. As the real driver
 // does, it then lets one wait succeed. With `slow-dump` it reports the fault at once and writes the
 // dump a second later, and with `swallows` it never reports it. With `late-fault`, nothing shows
-// until memory is next filled. It notes a destroyed context that it is given in `stale`.
+// until memory is next filled. With `libcudadebugger.so`, it loads that at the fault, and allocates
+// on until the dump is written. It notes a destroyed context that it is given in `stale`.
 // A copy to address 3 keeps the card busy for as many milliseconds as it has bytes, and the file
 // `running` is the dump that it gives on demand.
 #include <dlfcn.h>
@@ -35,6 +36,7 @@ int sticky = 0;
 void* current = nullptr;
 bool dumpsOnException = false, abortsAfterDump = true, hasFilled = false;
 constexpr char kDestroyed = 1;
+constexpr const char* kDebugger = "libcudadebugger.so";
 size_t taken = 0;
 using Clock = std::chrono::steady_clock;
 Clock::time_point busyUntil;
@@ -211,7 +213,7 @@ int cuMemGetInfo_v2(size_t* free, size_t* total) {
 }
 
 int cuMemAlloc_v2(uint64_t* address, size_t bytes) {
-    if (sticky != 0) return sticky;
+    if (sticky != 0 && !(dumpsOnException && has(kDebugger))) return sticky;
     if (bytes > 16 * kGiB || (taken > 0 && bytes > 15 * kGiB - taken)) return kOutOfMemory;
     if (bytes <= kGiB) return give(address, reinterpret_cast<uint64_t>(std::calloc(1, bytes)));
     append(folder() + "holds", "held " + std::to_string(bytes / kGiB));
@@ -227,6 +229,7 @@ int cuMemFree_v2(uint64_t address) {
 
 int cuMemcpyHtoD_v2(uint64_t address, const void*, size_t bytes) {
     if (address == 1) sticky = setting("fault", kIllegalAddress);
+    if (address == 1 && has(kDebugger)) dlopen((folder() + kDebugger).c_str(), RTLD_LAZY);
     if (address == 3) busyUntil = Clock::now() + std::chrono::milliseconds(bytes);
     return address == 2 ? kFromTheFuture : 0;
 }

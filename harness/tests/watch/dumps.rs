@@ -215,6 +215,16 @@ fn neither_an_abort_nor_the_contexts_end_comes_before_a_slow_dump_is_whole() {
 }
 
 #[test]
+fn a_call_that_waits_for_nothing_gets_the_error_while_the_dump_is_collected() {
+    let project = dumping(&ILLEGAL_ADDRESS.bytes());
+    let any_library = std::fs::read(project.path("580.1/libcuda.so.1")).unwrap();
+    project.write("580.1/libcudadebugger.so", any_library);
+    let allocates =
+        "system(\"sleep 0.2\"); char* buffer; printf(\"%d\", cuMemAlloc_v2(&buffer, 4));";
+    assert_eq!(goes_on(&project, allocates), "700");
+}
+
+#[test]
 fn a_fault_that_shows_only_once_another_kernel_starts_fails_its_own_wait() {
     let project = dumping(&ILLEGAL_ADDRESS.bytes());
     project.write("580.1/late-fault", "");

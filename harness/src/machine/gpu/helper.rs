@@ -4,8 +4,8 @@ use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, Command, Stdio};
-use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
@@ -28,7 +28,7 @@ pub struct Launcher {
 pub struct Helper {
     /// `None` once an answer was lost, after which no later one can be trusted.
     line: Mutex<Option<(ChildStdin, Receiver<String>)>>,
-    child: Mutex<Child>,
+    child: Arc<Mutex<Child>>,
     _group: ProcessGroup,
 }
 
@@ -47,9 +47,13 @@ impl Helper {
         command.env("CUDA_CACHE_DISABLE", "1").env("CUDA_DEVICE_MAX_CONNECTIONS", "1");
         command.env_remove("CUDA_DISABLE_PTX_JIT").env_remove("CUDA_LOG_FILE");
         command.envs(environment.iter().copied()).stdin(Stdio::piped()).stdout(Stdio::piped());
+        // If it had our own, whoever reads that to its end would wait for the helper too.
+        command.stderr(Stdio::piped());
         let group = ProcessGroup::new().map_err(failed)?;
         let mut child = group.spawn_steadfast(&mut command).map_err(failed)?;
         let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
+        let mut stderr = child.stderr.take().expect("it is piped");
+        std::thread::spawn(move || std::io::copy(&mut stderr, &mut std::io::stderr()));
         let (sender, replies) = mpsc::channel();
         std::thread::spawn(move || {
             let lines = BufReader::new(stdout).split(b'\n').map_while(std::io::Result::ok);
@@ -59,7 +63,7 @@ impl Helper {
             replies.try_for_each(|reply| sender.send(reply))
         });
         let line = Mutex::new(Some((stdin, replies)));
-        Ok(Self { line, child: Mutex::new(child), _group: group })
+        Ok(Self { line, child: Arc::new(Mutex::new(child)), _group: group })
     }
 
     pub fn ask<T: DeserializeOwned>(&self, question: &Question) -> Result<Answer<T>> {
@@ -108,8 +112,11 @@ fn died() -> Error {
 }
 
 impl Drop for Helper {
+    /// Its group is killed next. The driver then takes a tenth of a second to let it go, which matters
+    /// only if it has a context, and such a helper has been stopped.
     fn drop(&mut self) {
-        self.stop();
+        let child = self.child.clone();
+        std::thread::spawn(move || lock::guard(&child).wait());
     }
 }
 

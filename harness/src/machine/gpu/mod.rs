@@ -70,7 +70,9 @@ pub fn fill_jit_cache(
     ];
     let _turn = card.take_turn(Mode::Shared)?;
     let helper = Helper::start(launcher, driver_folder, &environment)?;
-    match helper.ask(&Question::OpenclContext)?.required("OpenCL gave no context")? {
+    let answer = helper.ask(&Question::OpenclContext);
+    helper.stop();
+    match answer?.required("OpenCL gave no context")? {
         true => Ok(()),
         false => Err(Error::machine("OpenCL gave no context")),
     }
