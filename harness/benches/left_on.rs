@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
-const PAIRS: usize = 3;
+const PAIRS: usize = 9;
 const SUITE: &str = include_str!("../tests/watch/programs/suite_on_gpu.py");
 
 fn run(folder: &Path, words: &[&str]) -> (f64, String) {

@@ -26,6 +26,7 @@ mod launch_log;
 mod ledger;
 mod marks;
 mod modules;
+mod owners;
 mod plan;
 mod probe;
 mod process;

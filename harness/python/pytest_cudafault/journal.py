@@ -40,18 +40,19 @@ class Journal:
 
     def read(self, test: str) -> Entry | None:
         file = self.file("test", test)
-        return Entry(**json.loads(file.read_bytes())) if file.exists() else None
+        # An entry starts with CR and ends with LF, so one that a death cut short is passed over.
+        lines = file.read_bytes().split(b"\n")[:-1] if file.exists() else []
+        return Entry(**json.loads(lines[-1].rpartition(b"\r")[2])) if lines else None
 
     def of_earlier_process(self, test: str) -> Entry | None:
         entry = self.read(self.earlier_ids.get(test, test))
         return entry if entry and entry.pid != os.getpid() else None
 
     def write(self, test: str, entry: Entry) -> None:
-        file = self.file("test", test)
-        draft = file.with_suffix(".draft")
-        # A test's own properties may be of any type.
-        draft.write_text(json.dumps(vars(entry), default=str))
-        draft.replace(file)
+        """Appends, since some file systems wait for the disk when a file is replaced."""
+        with self.file("test", test).open("a") as file:
+            # A test's own properties may be of any type.
+            file.write(f"\r{json.dumps(vars(entry), default=str)}\n")
 
     def note_start(self, test: str) -> None:
         with (self.folder / "started").open("a") as file:

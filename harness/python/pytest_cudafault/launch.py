@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 import sysconfig
 import tempfile
@@ -14,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from .journal import Journal
-from .restarts import FOLDER, MODULE_PATH, PARENT, attend, python
+from .restarts import FOLDER, MODULE_PATH, PARENT, attend
 
 __all__ = ["FOLDER", "ONLY_TEST", "PARENT", "command", "is_asked_for", "take_over"]
 
@@ -53,6 +54,14 @@ def command() -> str:
     return os.path.abspath(found)
 
 
+def restarting_pytest() -> list[str]:
+    """The command that runs the tests, with this interpreter's options."""
+    options = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
+    folder = Path(__file__).parent
+    session = [sys.executable, *options, str(folder / "session.py")]
+    return [sys.executable, "-S", str(folder / "restarts.py"), *session, "--"]
+
+
 def take_over(config: pytest.Config, options: argparse.Namespace) -> None:
     """Returns only if this pytest is to go on by itself."""
     if is_asked_for(options) and FOLDER not in os.environ:
@@ -70,7 +79,7 @@ def run_watched(config: pytest.Config, options: argparse.Namespace) -> int:
     watch += [f"--guard={options.cudafault_guard}"] if options.cudafault_guard else []
     known = [f"--known={options.cudafault_known}"] if options.cudafault_known else []
     arguments = [str(word) for word in config.invocation_params.args]
-    restarts = python("restarts.py")
+    restarts = restarting_pytest()
     with tempfile.TemporaryDirectory(prefix="pytest-cudafault-") as folder:
         variables = {**os.environ, FOLDER: folder, MODULE_PATH: json.dumps(sys.path)}
         code, was_stopped = attend(

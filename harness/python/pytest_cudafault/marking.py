@@ -79,7 +79,8 @@ class Marking:
         self.has_failed = self.has_faulted = False
         self.journal.note_start(self.test)
         self.journal.write(self.test, self.entry)
-        if not hasattr(self.config, "workerinput"):
+        is_worker = hasattr(self.config, "workerinput")
+        if not is_worker and not self.journal.unfinished.exists():
             is_covered = self.config.pluginmanager.hasplugin("_cov")
             self.journal.unfinished.write_text("--cov-append" if is_covered else "")
         try:
@@ -151,8 +152,9 @@ class Marking:
         self, item: pytest.Item, report: pytest.TestReport, may_leak: bool
     ) -> None:
         """A cache that a test fills looks like a leak, so live tensors are only a warning."""
-        leaked = self.tensors.take_stock(counts_garbage=not may_leak)
-        if leaked and may_leak:
+        if not may_leak:
+            self.tensors.take_stock()
+        elif leaked := self.tensors.leaked():
             message = CudaLeakWarning(
                 f"{item.nodeid} left {leaked:,} bytes of GPU tensors alive"
             )

@@ -1,4 +1,8 @@
-"""Runs pytest again for as long as it dies in a test. This is a script, and imports no pytest."""
+"""Runs pytest again for as long as it dies in a test.
+
+This is a script that needs no installed package. Its arguments are pytest's command, `--`, and
+pytest's own arguments.
+"""
 
 import contextlib
 import os
@@ -6,7 +10,6 @@ import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from types import FrameType
 
 FOLDER = "CUDAFAULT_PYTEST"
@@ -16,12 +19,6 @@ MODULE_PATH = "CUDAFAULT_PYTEST_PATH"
 # that the next process would need.
 UNFINISHED = "unfinished"
 STOPPING = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
-
-
-def python(script: str) -> list[str]:
-    """The words that run a script of this package with the interpreter's present options."""
-    options = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
-    return [sys.executable, *options, str(Path(__file__).with_name(script))]
 
 
 def attend(words: Sequence[str], variables: Mapping[str, str]) -> tuple[int, bool]:
@@ -54,17 +51,18 @@ def attend(words: Sequence[str], variables: Mapping[str, str]) -> tuple[int, boo
 
 def main() -> int:
     folder = os.environ[FOLDER]
-    unfinished = Path(folder, UNFINISHED)
+    unfinished = os.path.join(folder, UNFINISHED)
     variables = {**os.environ, PARENT: str(os.getpid())}
+    split = sys.argv.index("--")
+    session, arguments = sys.argv[1:split], sys.argv[split + 1 :]
     added: list[str] = []
     while True:
-        code, was_stopped = attend(
-            [*python("session.py"), *added, *sys.argv[1:]], variables
-        )
-        if was_stopped or not (folder and unfinished.exists()):
+        code, was_stopped = attend([*session, *added, *arguments], variables)
+        if was_stopped or not (folder and os.path.exists(unfinished)):
             return code if code >= 0 else 128 - code
-        added = unfinished.read_text().split()
-        unfinished.unlink()
+        with open(unfinished) as file:
+            added = file.read().split()
+        os.unlink(unfinished)
         print("\ncudafault: the remaining tests go on in a fresh process", flush=True)
 
 

@@ -2,8 +2,9 @@
 
 import gc
 import sys
-import weakref
-from typing import Any
+
+# A block's address and size.
+Block = tuple[int, int]
 
 
 class CudaLeakWarning(UserWarning):
@@ -18,46 +19,64 @@ def allocated() -> int:
     return sum(cuda.memory_allocated(device) for device in range(cuda.device_count()))
 
 
-class Tensors:
-    """Searching the heap is slow, so it is done only when the memory in use has changed."""
+def storages() -> set[Block]:
+    """The memory of every tensor on a card. This searches Python's heap, which is slow."""
+    # Other subclasses run code of their own when they are asked anything.
+    plain, parameter = sys.modules["torch"].Tensor, sys.modules["torch"].nn.Parameter
+    tensors = [
+        one for one in gc.get_objects() if type(one) is plain or type(one) is parameter
+    ]
+    found = set()
+    for tensor in tensors:
+        try:
+            if tensor.is_cuda:
+                storage = tensor.untyped_storage()
+                found.add((storage.data_ptr(), storage.nbytes()))
+        except RuntimeError:
+            # A sparse tensor has no one storage.
+            continue
+    return found
 
+
+def blocks_in_use() -> set[Block]:
+    """The pool's blocks, among which are the libraries' workspaces."""
+    cuda = sys.modules["torch"].cuda
+    # Only PyTorch's own allocator lists them.
+    if cuda.get_allocator_backend() != "native":
+        return storages()
+    found = set()
+    for segment in cuda.memory_snapshot():
+        address = segment["address"]
+        for block in segment["blocks"]:
+            if block["state"] == "active_allocated":
+                found.add((address, block["requested_size"]))
+            address += block["size"]
+    return found
+
+
+class Tensors:
     def __init__(self) -> None:
         self.allocated = 0
-        self.known: list[weakref.ref[Any]] = []
+        self.known: set[Block] = set()
 
-    def search(self) -> tuple[list[Any], int]:
-        """All tensors on a card, and the bytes of those whose memory was not in use last time."""
-        # Other subclasses run code of their own when they are asked anything.
-        kinds = (sys.modules["torch"].Tensor, sys.modules["torch"].nn.Parameter)
-        found = [one for one in gc.get_objects() if type(one) in kinds]
-        sizes: dict[int, int] = {}
-        addresses: dict[int, int] = {}
-        for tensor in found:
-            try:
-                if tensor.is_cuda:
-                    storage = tensor.untyped_storage()
-                    addresses[id(tensor)] = storage.data_ptr()
-                    sizes[storage.data_ptr()] = storage.nbytes()
-            except RuntimeError:
-                # A sparse tensor has no one storage.
-                continue
-        old = {addresses.get(id(known())) for known in self.known}
-        new = sum(
-            size for address, size in sizes.items() if address and address not in old
-        )
-        return [tensor for tensor in found if id(tensor) in addresses], new
-
-    def take_stock(self, counts_garbage: bool = True) -> int:
-        """Returns the bytes of the tensors that are new, and takes them for known from now on."""
+    def take_stock(self) -> set[Block]:
+        """Returns the blocks that are new, and takes them for known from now on."""
         before, self.allocated = self.allocated, allocated()
         # A leak may hide behind a larger release, such as that of a module's fixture.
         if self.allocated == before:
+            return set()
+        old, self.known = self.known, blocks_in_use()
+        return self.known - old
+
+    def leaked(self) -> int:
+        """Takes stock, and returns the bytes of the new tensors that are no garbage."""
+        new = {address for address, _ in self.take_stock()}
+
+        def in_tensors() -> int:
+            return sum(size for address, size in storages() if address in new)
+
+        if not new or not in_tensors():
             return 0
-        found, new = self.search()
-        if new and not counts_garbage:
-            del found
-            gc.collect()
-            found, new = self.search()
-            self.allocated = allocated()
-        self.known = [weakref.ref(tensor) for tensor in found]
-        return new
+        gc.collect()
+        self.take_stock()
+        return in_tensors()

@@ -6,9 +6,9 @@ use super::launches::{NODE_PARAMETERS, node_of};
 use crate::call::{Call, Function, Pointer};
 use crate::driver::{self, DEINITIALISED};
 use crate::ledger::{Key, Live, Space};
-use crate::plan;
 use crate::record::{Count, Event, RISES_OF_GROWTH, Total};
 use crate::system::{self, locked};
+use crate::{forks, owners, plan};
 
 /// Where the handle is. The numbers here are positions of arguments.
 #[derive(Clone, Copy)]
@@ -162,9 +162,8 @@ fn make(call: &Call, key: Key, size: &[usize], lifetime: Lifetime) {
     let bytes =
         size.iter().map(|index| call.argument(*index)).reduce(u64::wrapping_mul).unwrap_or(0);
     let context = if lifetime == OfContext { process.current_context() } else { 0 };
-    // Loaded code is kept for later tests on purpose.
-    let is_code = call.function.name.starts_with("cuModuleLoad");
-    let mark = if is_code { 0 } else { process.owning_mark() };
+    let mark = Some(process.owning_mark()).filter(|mark| *mark != 0 && can_be_tests_leak(call));
+    let mark = mark.unwrap_or(0);
     let object = Live { site, bytes, context, references: 1, mark };
     let rises = site.count(Count::Rises).load(Relaxed);
     if !locked(&process.ledger).make(key, object, process.next_tick()) {
@@ -173,6 +172,18 @@ fn make(call: &Call, key: Key, size: &[usize], lifetime: Lifetime) {
     if site.count(Count::Rises).load(Relaxed) > rises {
         note_rise(call, object, rises + 1);
     }
+}
+
+/// Loaded code and a package's pools are kept for later tests on purpose. The harness has the last
+/// word on the rest, but asking it takes milliseconds.
+fn can_be_tests_leak(call: &Call) -> bool {
+    let is_packages_own = |caller: String| {
+        owners::is_packaged(caller.as_ref())
+            && !owners::is_driver_or_runtime(caller.as_ref())
+            && !owners::is_binding(caller.as_ref())
+    };
+    !call.function.name.starts_with("cuModuleLoad")
+        && !forks::module_at(call.returns_to).is_some_and(is_packages_own)
 }
 
 /// Keeps what is needed to tell how fast a site grows, and when the card will be full.

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::recorder::reader::Stack;
-use super::recorder::triage;
+use super::recorder::{owners, triage};
 use crate::model::verdict::SourceLine;
 use crate::program::includes::SOURCE_LIMIT;
 use crate::program::libraries;
@@ -66,7 +66,7 @@ impl<'a> SourceLines<'a> {
         };
         let mut lines = self.native(native.filter(|(module, _)| {
             !triage::is_installed(module)
-                && !triage::is_driver_or_runtime(module)
+                && !owners::is_driver_or_runtime(module)
                 && !is_interpreter(module)
         }));
         let is_file = |file: &Path| !file.to_string_lossy().starts_with('<');
@@ -102,7 +102,7 @@ impl<'a> SourceLines<'a> {
         mut in_installed: impl FnMut(&Path, u64) -> Option<String>,
     ) -> Vec<String> {
         let native =
-            stack.native.iter().filter(|(module, _)| !triage::is_driver_or_runtime(module));
+            stack.native.iter().filter(|(module, _)| !owners::is_driver_or_runtime(module));
         let describe = |(module, address): &(Arc<Path>, u64)| {
             let call = address.saturating_sub(1);
             let symbol = match self.loader(module) {
@@ -167,7 +167,7 @@ impl<'a> SourceLines<'a> {
         let name = file.to_string_lossy();
         below_toolkit.is_some_and(|below| below.iter().any(|part| part == "include"))
             || libraries::is_installed(&self.folder.join(file))
-            || triage::is_packaged(file)
+            || owners::is_packaged(file)
             || NOT_THE_USERS.iter().any(|part| name.contains(part))
             // Another machine's toolkit.
             || name.contains("-linux/include/") || name.starts_with("/usr/local/cuda")

@@ -168,8 +168,33 @@ fn tensors_that_a_test_keeps_are_named_and_a_fixtures_are_not() {
         def test_keeps(model): KEPT.append(torch.Tensor(4000))\n\
         def test_gets_a_workspace(): torch.workspace = 50000",
     );
-    let ran = pytest(&project, "--cudafault").exits(0).says("3 passed, 1 warning");
-    ran.says("test_a.py::test_keeps left 4,000 bytes of GPU tensors alive");
+    for allocator in ["native", "cudaMallocAsync"] {
+        let ran = Outcome::of(pytest_command(&project, "--cudafault").env("ALLOCATOR", allocator));
+        let ran = ran.exits(0).says("3 passed, 1 warning");
+        ran.says("test_a.py::test_keeps left 4,000 bytes of GPU tensors alive");
+    }
+}
+
+#[test]
+fn what_a_package_keeps_is_no_leak_unless_it_is_a_binding() {
+    let project = with_jobs();
+    let keeps = "extern \"C\" { int cuMemAlloc_v2(long*, long); \
+        long keep() { long buffer; cuMemAlloc_v2(&buffer, 64); return buffer; } }";
+    project.write("keep.cpp", keeps);
+    let build = ["-shared", "-fPIC", "keep.cpp", "580.1/libcuda.so.1", "-okeep.so"];
+    Outcome::of(project.command("g++").args(build)).exits(0);
+    for package in ["pool", "cuda/bindings"] {
+        let library = std::fs::read(project.path("keep.so")).unwrap();
+        project.write(&format!("site-packages/{package}/keep.so"), library);
+    }
+    project.write(
+        "test_a.py",
+        "import card, ctypes, pytest\n\
+        @pytest.mark.parametrize('package', ['pool', 'cuda/bindings'])\n\
+        def test_keeps(package): ctypes.CDLL(f'./site-packages/{package}/keep.so').keep()",
+    );
+    let ran = pytest(&project, "--cudafault").exits(1).says("2 passed, 1 error");
+    ran.says("ERROR test_a.py::test_keeps[cuda/bindings]");
 }
 
 #[test]

@@ -11,8 +11,9 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use memchr::memmem;
+use memmap2::Mmap;
 use object::read::elf::{ElfFile64, Sym};
-use object::{Endianness, Object, ObjectSection, ObjectSymbol, ReadCache, SymbolKind};
+use object::{Endianness, Object, ObjectSection, ObjectSymbol, SymbolKind};
 use rustix::fs::{MemfdFlags, memfd_create};
 
 use super::record::{self, Entry, PLAN_MARK, PLAN_WORDS};
@@ -47,8 +48,9 @@ pub fn in_memory() -> Result<PathBuf> {
 
 /// Empty for a file that is no library, such as the empty file that hides a driver.
 pub fn functions_of(real: &Path, prefix: &str) -> Result<Vec<String>> {
-    let data = ReadCache::new(File::open(real).reading(real)?);
-    let Ok(library) = ElfFile64::<Endianness, _>::parse(&data) else { return Ok(Vec::new()) };
+    // SAFETY: every program that uses the library maps it too, so it is replaced and never rewritten.
+    let data = File::open(real).and_then(|file| unsafe { Mmap::map(&file) }).reading(real)?;
+    let Ok(library) = ElfFile64::<Endianness>::parse(&*data) else { return Ok(Vec::new()) };
     let defined = library.dynamic_symbols();
     let defined =
         defined.filter(|symbol| symbol.is_definition() && symbol.kind() == SymbolKind::Text);

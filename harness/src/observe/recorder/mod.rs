@@ -9,6 +9,8 @@ mod guard;
 pub(super) mod library;
 mod linking;
 pub mod lookout;
+#[path = "../../../recorder/owners.rs"]
+pub mod owners;
 pub mod reader;
 #[path = "../../../recorder/record.rs"]
 #[allow(dead_code, reason = "the recorder uses the rest")]

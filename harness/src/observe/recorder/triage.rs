@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+use super::owners::{is_binding, is_driver_or_runtime, is_packaged};
 use super::reader::{ProcessRecord, Site, Stack};
 use super::record::{Event, RISES_OF_GROWTH};
 use crate::model::error_codes;
@@ -19,8 +20,6 @@ const NOT_FOUND: i32 = 500;
 const FRAMEWORKS: [&str; 6] = ["torch", "c10", "xla", "tensorflow", "onnxruntime", "cudf"];
 /// Triton compiles these into its cache when it first runs.
 const TRITONS: [&str; 2] = ["cuda_utils.", "__triton_launcher."];
-/// These hand each status and handle straight to the user's code.
-const BINDINGS: [&str; 4] = ["/libffi", "/_ctypes", "/_cffi_backend", "/cuda/bindings/"];
 
 /// A site, and the process that it is in.
 pub type Found<'a> = (&'a ProcessRecord, &'a Site);
@@ -30,11 +29,6 @@ pub enum Weight {
     Failure,
     /// Worth a note at most.
     Handled,
-}
-
-pub fn is_driver_or_runtime(module: &Path) -> bool {
-    let name = files::name_of(module);
-    ["libcuda.so", "libcudart", "libOpenCL.so"].iter().any(|start| name.starts_with(start))
 }
 
 /// Whether a module is the system's, NVIDIA's or a package's.
@@ -51,10 +45,6 @@ pub fn is_installed(module: &Path) -> bool {
         || ["/usr/lib", "/usr/lib64", "/lib", "/lib64"]
             .iter()
             .any(|system| module.starts_with(system))
-}
-
-pub fn is_packaged(file: &Path) -> bool {
-    file.iter().any(|part| part == "site-packages" || part == "dist-packages")
 }
 
 pub fn asks_for_last_error(call: &str) -> bool {
@@ -74,10 +64,9 @@ impl Site {
     pub fn is_users(&self) -> bool {
         let mut modules = self.stack.native.iter().map(|(module, _)| module);
         self.is_linked
-            || modules.find(|module| !is_driver_or_runtime(module)).is_none_or(|caller| {
-                !is_installed(caller)
-                    || BINDINGS.iter().any(|part| caller.to_string_lossy().contains(part))
-            })
+            || modules
+                .find(|module| !is_driver_or_runtime(module))
+                .is_none_or(|caller| !is_installed(caller) || is_binding(caller))
     }
 
     pub fn tally(&self) -> Option<Leak> {
