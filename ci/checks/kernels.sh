@@ -61,10 +61,9 @@ done
         printf 'namespace program_%s {\n#include "%s"\n}\n' "$index" "$PWD/${sources[index]}"
     done
 } >"$work/all.cu"
-for card in sm_75 sm_120; do
-    "$($cudafault toolkit install 13.0)/bin/nvcc" -w -cubin -arch=$card "$work/all.cu" -o "$work/all.cubin"
-    echo "compiled the device code of ${#sources[@]} programs for $card"
-done
+printf '%s\n' sm_75 sm_120 | xargs -P2 -I{} \
+    "$($cudafault toolkit install 13.0)/bin/nvcc" -w -cubin -arch={} "$work/all.cu" -o "$work/{}.cubin"
+echo "compiled the device code of ${#sources[@]} programs for sm_75 and sm_120"
 
 # A release has no symbols.
 strip "$work/plain/cudafault"
