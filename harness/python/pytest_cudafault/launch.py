@@ -1,6 +1,7 @@
 """Starts pytest again under `cudafault try`, since a process can be watched only from its start."""
 
 import argparse
+import gc
 import json
 import os
 import re
@@ -65,7 +66,10 @@ def restarting_pytest() -> list[str]:
 def take_over(config: pytest.Config, options: argparse.Namespace) -> None:
     """Returns only if this pytest is to go on by itself."""
     if is_asked_for(options) and FOLDER not in os.environ:
-        raise SystemExit(run_watched(config, options))
+        code = run_watched(config, options)
+        # No test ran here, so the search for garbage at exit would only take time.
+        gc.freeze()
+        raise SystemExit(code)
 
 
 def run_watched(config: pytest.Config, options: argparse.Namespace) -> int:

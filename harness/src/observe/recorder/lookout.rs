@@ -65,12 +65,15 @@ impl Lookout {
             opens.as_ref().map(|opens| inotify::add_watch(opens, file, WatchFlags::OPEN));
         }
         let opens = opens.map(fs::File::from);
-        std::thread::scope(|scope| {
+        let seen = std::thread::scope(|scope| {
             let looking = scope.spawn(|| Self::look_until(&has_ended, opens.as_ref(), &job));
             let ran = run();
             drop(is_running);
             Ok((ran?, looking.join().expect("the lookout does not panic")))
-        })
+        });
+        // The kernel takes many milliseconds to close it.
+        std::thread::spawn(|| drop(opens));
+        seen
     }
 
     fn look_until(end: &PipeReader, opens: Option<&fs::File>, job: &Offspring) -> Vec<Unseen> {
