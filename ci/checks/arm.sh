@@ -20,7 +20,7 @@ for embedded in cases kernels snapshots; do
 done
 cp pyproject.toml "$crate"
 # No test here panics, and the code that would unwind takes a fifth of the build.
-CARGO_PROFILE_DEV_PANIC=abort beside_future_nvcc nice -n 5 \
+CARGO_PROFILE_DEV_PANIC=abort beside_future_nvcc \
     bash ci/wheel.sh "$work/dist" aarch64 "$crate" --profile dev --strip --target-dir "$PWD/target/arm"
 "$(need_packaging_python)" -m pip install -q --root-user-action ignore --no-index --find-links "$work/dist" \
     --only-binary :all: --platform manylinux_2_28_aarch64 --target "$work/installed" cudafault
