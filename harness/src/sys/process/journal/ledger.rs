@@ -15,6 +15,9 @@ use super::other_writers::OtherWriters;
 use crate::sys::error::Result;
 use crate::sys::files;
 
+/// In the store: what files held just before they were put back.
+const REPLACED: &str = "cudafault-replaced";
+
 enum Before {
     Absent,
     File {
@@ -107,10 +110,7 @@ impl Ledger {
                 let key = identity(&found);
                 if !self.copies.contains_key(&key) {
                     // Under its own path, where it can be found if we are killed.
-                    let place = self.store.path().join(path.strip_prefix("/").unwrap_or(path));
-                    place.parent().map_or(Ok(()), fs::create_dir_all)?;
-                    io::copy(&mut File::open(path)?, &mut File::create(&place)?)?;
-                    self.copies.insert(key, (place, found));
+                    self.copies.insert(key, (copy_below(self.store.path(), path)?, found));
                 }
                 let (copy, was) = self.copies[&key].clone();
                 Before::File { copy, was }
@@ -118,21 +118,30 @@ impl Ledger {
         })
     }
 
-    /// Returns a sentence for each path that it had to leave.
+    /// Returns a sentence for each path that it had to leave, and one if it may have replaced
+    /// another's writes.
     pub fn put_back(mut self) -> Vec<String> {
+        let is_file = |path: &PathBuf| as_it_is(path).is_some_and(|now| now.is_file());
         let mut shared = self.others.files();
-        shared.retain(|path| as_it_is(path).is_some_and(|now| now.is_file()));
-        let mut left = BTreeMap::new();
-        for (path, before) in self.before.iter().rev() {
+        shared.retain(is_file);
+        let (mut left, replaced) = (BTreeMap::new(), self.store.path().join(REPLACED));
+        for (path, _) in self.before.iter().filter(|(path, before)| !before.is_intact(path)) {
             if shared.contains(path) {
-                if !before.is_intact(path) {
-                    left.insert(path, "another process writes it too".to_string());
-                }
-            } else if let Err(error) = before.clear(path) {
-                left.insert(path, error.to_string());
+                left.insert(path, "another process writes it too".to_string());
+            } else if self.others.may_have_missed(path)
+                && is_file(path)
+                && let Err(error) = copy_below(&replaced, path)
+            {
+                left.insert(path, format!("others may write it too, and it has no copy: {error}"));
+                shared.insert(path.clone());
             }
         }
         let own = || self.before.iter().filter(|(path, _)| !shared.contains(*path));
+        for (path, before) in own().rev() {
+            if let Err(error) = before.clear(path) {
+                left.insert(path, error.to_string());
+            }
+        }
         let folders = own().filter_map(|(path, before)| match before {
             Before::Folder(was) => Some((path, was)),
             _ => None,
@@ -152,8 +161,24 @@ impl Ledger {
             }
             sentence
         };
-        left.into_iter().map(sentence).collect()
+        let mut sentences = Vec::from_iter(left.into_iter().map(sentence));
+        if replaced.exists() {
+            self.store.disable_cleanup(true);
+            sentences.push(format!(
+                "inotify could not tell whether another process wrote the files that were put back; \
+                 what they held until then is in {}",
+                replaced.display()
+            ));
+        }
+        sentences
     }
+}
+
+fn copy_below(folder: &Path, file: &Path) -> io::Result<PathBuf> {
+    let place = folder.join(file.strip_prefix("/").unwrap_or(file));
+    place.parent().map_or(Ok(()), fs::create_dir_all)?;
+    io::copy(&mut File::open(file)?, &mut File::create(&place)?)?;
+    Ok(place)
 }
 
 /// Nothing, if a link has taken the place of a folder above it: what lies there is another file.
@@ -216,5 +241,31 @@ impl Before {
                 set_access(path, was)
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_write_that_inotify_has_dropped_is_not_lost() {
+        let (folder, own) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let log = folder.path().canonicalize().unwrap().join("log");
+        fs::write(&log, "first run").unwrap();
+        let mut ledger = Ledger::new(own.path()).unwrap();
+        ledger.prepare_for(Change::Write(log.clone())).unwrap();
+        fs::write(&log, "further run").unwrap();
+        let queue = fs::read_to_string("/proc/sys/fs/inotify/max_queued_events").unwrap();
+        for _ in 0..queue.trim().parse().unwrap() {
+            [&log, folder.path()].iter().for_each(|path| drop(File::open(path).unwrap()));
+        }
+        fs::write(&log, "another job").unwrap();
+
+        let [said] = &ledger.put_back()[..] else { panic!("one sentence is expected") };
+        let replaced = Path::new(said.rsplit_once(" is in ").unwrap().1);
+        let kept = fs::read_to_string(replaced.join(log.strip_prefix("/").unwrap())).unwrap();
+        fs::remove_dir_all(replaced.parent().unwrap()).unwrap();
+        assert_eq!([fs::read_to_string(&log).unwrap(), kept], ["first run", "another job"]);
     }
 }

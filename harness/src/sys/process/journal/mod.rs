@@ -29,7 +29,7 @@ pub struct Undone {
     pub runs: usize,
     /// Why this machine cannot undo a run.
     pub why_not: Option<String>,
-    /// A sentence for each file that was not put back.
+    /// Sentences about the files that were not put back, or not safely.
     pub left: Vec<String>,
 }
 

@@ -20,23 +20,27 @@ pub struct OtherWriters {
     folders: BTreeMap<i32, PathBuf>,
     /// The run's writes that have not been seen to end.
     expected: BTreeMap<PathBuf, i64>,
+    /// Files whose events were not all seen.
+    unwatched: BTreeSet<PathBuf>,
 }
 
 impl OtherWriters {
     pub fn new() -> Self {
         let events = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok();
-        Self { events, folders: BTreeMap::new(), expected: BTreeMap::new() }
+        let (folders, expected, unwatched) = Default::default();
+        Self { events, folders, expected, unwatched }
     }
 
     /// The run is about to open `file` for writing, or to rename another over it, this many times.
     pub fn expect(&mut self, file: &Path, writes: i64) {
         self.catch_up();
         *self.expected.entry(file.into()).or_default() += writes;
-        let Some((events, folder)) = self.events.as_ref().zip(file.parent()) else { return };
+        let Some(folder) = file.parent().filter(|folder| folder.is_dir()) else { return };
         // The kernel merges equal events in a row, which the openings keep apart.
         let watched = WatchFlags::OPEN | WatchFlags::CLOSE_WRITE | WatchFlags::MOVED_TO;
-        if let Ok(watch) = inotify::add_watch(events, folder, watched) {
-            self.folders.insert(watch, folder.into());
+        match self.events.as_ref().map(|events| inotify::add_watch(events, folder, watched)) {
+            Some(Ok(watch)) => _ = self.folders.insert(watch, folder.into()),
+            _ => _ = self.unwatched.insert(file.into()),
         }
     }
 
@@ -51,6 +55,9 @@ impl OtherWriters {
         let mut buffer = [MaybeUninit::uninit(); 4096];
         let mut reader = inotify::Reader::new(events, &mut buffer);
         while let Ok(event) = reader.next() {
+            if event.events().contains(ReadFlags::QUEUE_OVERFLOW) {
+                self.unwatched.extend(self.expected.keys().cloned());
+            }
             if event.events().intersects(ReadFlags::CLOSE_WRITE | ReadFlags::MOVED_TO)
                 && let Some((folder, name)) = self.folders.get(&event.wd()).zip(event.file_name())
                 && let Some(expected) =
@@ -73,6 +80,11 @@ impl OtherWriters {
         let is_open = |file: &PathBuf| open.contains(file) && !ours.contains(file);
         let written = self.expected.iter().filter(|(file, left)| **left < 0 || is_open(file));
         written.map(|(file, _)| file.clone()).collect()
+    }
+
+    /// Whether another's write could be missing from [`Self::files`].
+    pub fn may_have_missed(&self, file: &Path) -> bool {
+        self.unwatched.contains(file)
     }
 }
 
