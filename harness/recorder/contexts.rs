@@ -42,6 +42,8 @@ pub struct Context {
     pub has_worked: bool,
     /// A kernel has been launched since the last search for a late fault.
     pub is_unproven: bool,
+    /// The last search for a late fault found no room on the card.
+    pub was_full: bool,
     pub proven_at: Option<Instant>,
     /// The recorder's own stream for that search, or zero.
     pub own_stream: usize,

@@ -135,6 +135,7 @@ functions! {
 
 pub const NO_TIMING: u32 = 2;
 pub const NON_BLOCKING: u32 = 1;
+pub const KERNEL_NODE: i32 = 0;
 const DEVICE: u32 = 1;
 const HOST_NODE: u32 = 3;
 

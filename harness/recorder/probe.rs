@@ -93,6 +93,9 @@ pub fn settle(process: &Process, occasion: Occasion, is_chosen: impl Fn(&Context
         process.change_contexts(|contexts| {
             let context = contexts.entry(handle, device);
             context.has_worked &= occasion == Occasion::Precaution;
+            if context.was_full && occasion != Occasion::Precaution {
+                process.record.count(Total::Unproven);
+            }
             if status == 0 || driver::is_sticky(status) {
                 context.finish(None, tick);
             }

@@ -220,8 +220,8 @@ impl Process {
         let Some((device, mut stream)) = chosen else { return 0 };
         let status = late_faults::run_a_kernel(dumps, device, &mut stream);
         self.in_current_context(|context| {
-            context.own_stream = stream;
-            if status.is_none() {
+            (context.own_stream, context.was_full) = (stream, status.is_none());
+            if context.was_full {
                 context.is_unproven = true;
                 context.proven_at = Some(Instant::now() + late_faults::PAUSE_WHEN_FULL);
             }

@@ -30,6 +30,8 @@ pub enum Total {
     Synced,
     /// How many contexts have work that nobody has waited for.
     Unsettled,
+    /// Contexts that ended on a card too full for the search for a late fault.
+    Unproven,
     /// Failures and objects that found no room.
     Lost,
     LostLaunches,

@@ -9,11 +9,10 @@ use std::ptr::null_mut;
 use std::sync::{Arc, Mutex};
 
 use super::Launch;
-use crate::driver;
+use crate::driver::{self, KERNEL_NODE};
 use crate::process::Process;
 use crate::system::locked;
 
-const KERNEL_NODE: i32 = 0;
 const UNCLONABLE: &str = "it is in a graph that allocates memory or has conditions, which cannot \
     be run in parts";
 const CHANGED: &str = "it is in a graph whose nodes were changed after it was instantiated";

@@ -12,7 +12,6 @@ use crate::system::locked;
 use crate::{driver, plan};
 
 const MOST_NAMES: usize = 65_536;
-const KERNEL_NODE: i32 = 0;
 /// Where a `CUgraphNodeParams` holds the parameters of its kind of node.
 pub const NODE_PARAMETERS: usize = 16;
 
@@ -72,7 +71,7 @@ pub fn attach(function: &mut Function) {
             function.on_success(|call, ()| add_node(call, call.argument(2), 0))
         }
         "cuGraphAddNode" => function.on_success(|call, ()| {
-            if node_of(call).read() == Some(KERNEL_NODE) {
+            if node_of(call).read() == Some(driver::KERNEL_NODE) {
                 add_node(call, node_of(call), NODE_PARAMETERS);
             }
         }),

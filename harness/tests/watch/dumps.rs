@@ -176,6 +176,8 @@ fn goes_on(project: &Project, then: &str) -> Value {
     outcome["stdout"].take()
 }
 
+const LAUNCHES: &str = "reinterpret_cast<int (*)(long, long, long, long, long, long, long, long, long, long, long)>(\
+    dlsym(RTLD_DEFAULT, \"cuLaunchKernel\"))(0, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0);";
 const WAITS_TWICE: &str = "for (int i = 0; i < 2; ++i) printf(\"%d \", cuCtxSynchronize());";
 
 #[test]
@@ -228,16 +230,30 @@ fn a_call_that_waits_for_nothing_gets_the_error_while_the_dump_is_collected() {
 fn a_fault_that_shows_only_once_another_kernel_starts_fails_its_own_wait() {
     let project = dumping(&ILLEGAL_ADDRESS.bytes());
     project.write("580.1/late-fault", "");
-    let launch = "reinterpret_cast<int (*)(long, long, long, long, long, long, long, long, long, long, long)>(\
-        dlsym(RTLD_DEFAULT, \"cuLaunchKernel\"))(0, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0);";
     for (then, printed) in [(WAITS_TWICE, "700 700 "), ("", "")] {
-        project.prebuilt(&format!("{launch} cuMemcpyHtoD_v2(1, nullptr, 0); {then}"));
+        project.prebuilt(&format!("{LAUNCHES} cuMemcpyHtoD_v2(1, nullptr, 0); {then}"));
         let outcome = project.outcome(&format!("{MOCK} -- ./app"), 1);
         assert_eq!(
             json!([outcome["fault"]["kernel"], outcome["stdout"]]),
             json!(["gather", printed])
         );
     }
+}
+
+#[test]
+fn a_card_too_full_to_show_such_a_fault_is_not_ok() {
+    let project = dumping(&ILLEGAL_ADDRESS.bytes());
+    project.write("580.1/late-fault", "");
+    let fills = "void* pages; int onCard[8] = {1, 0, 1}; \
+        reinterpret_cast<int (*)(void**, size_t, int*, long)>(\
+        dlsym(RTLD_DEFAULT, \"cuMemCreate\"))(&pages, 15L << 30, onCard, 0);";
+    let faults = format!("{fills} {LAUNCHES} cuMemcpyHtoD_v2(1, nullptr, 0); cuCtxSynchronize();");
+    let tried = project.prebuilt(&faults).run(&format!("try {MOCK} -- ./app"));
+    tried.exits(1).says("the card was too full to check the last kernels");
+
+    let frees = "reinterpret_cast<int (*)(void*)>(dlsym(RTLD_DEFAULT, \"cuMemRelease\"))(pages);";
+    let outcome = project.prebuilt(&(faults + frees)).outcome(&format!("{MOCK} -- ./app"), 1);
+    assert_eq!(outcome["fault"]["kernel"], "gather");
 }
 
 #[test]

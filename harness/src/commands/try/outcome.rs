@@ -123,6 +123,9 @@ impl Outcome {
             if process.is_unsettled && self.ran_well() {
                 gaps.insert(format!("process {pid} ended with work on the card that nobody had waited for, so a fault there was not seen"));
             }
+            if process.is_unproven && !self.has_faulted {
+                gaps.insert(format!("the card was too full to check the last kernels of process {pid}, so a fault there was not seen; --no-dump needs no room"));
+            }
             if is_command && !process.has_exited && self.exit_code == Some(0) {
                 notes.insert("a process skipped its exit handlers or is still running, so what it holds is not counted as a leak".into());
             }

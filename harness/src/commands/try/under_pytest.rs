@@ -92,7 +92,8 @@ fn leave_only_faults(process: &mut ProcessRecord, is_answered: bool) {
         }
     }
     if is_answered {
-        (process.probes, process.stray_writes, process.is_unsettled) = Default::default();
+        (process.probes, process.stray_writes) = Default::default();
+        (process.is_unsettled, process.is_unproven) = (false, false);
     }
 }
 

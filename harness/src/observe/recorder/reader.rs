@@ -49,6 +49,8 @@ pub struct ProcessRecord {
     pub synced: u64,
     /// It left work that nobody waited for, so a fault of that work was not seen.
     pub is_unsettled: bool,
+    /// A context ended on a card too full for the search for a late fault.
+    pub is_unproven: bool,
     pub lost: u64,
     pub lost_launches: u64,
     pub lost_buffers: u64,
@@ -230,6 +232,7 @@ pub fn parse(words: &[u64]) -> ProcessRecord {
         work: total(Total::Work),
         synced: total(Total::Synced),
         is_unsettled: total(Total::Unsettled) != 0,
+        is_unproven: total(Total::Unproven) != 0,
         lost: total(Total::Lost).min(u32::MAX.into()) + u64::from(used.is_none()),
         lost_launches: total(Total::LostLaunches),
         lost_buffers: total(Total::LostBuffers),
