@@ -8,7 +8,7 @@ outside_target=$PWD/target/outside
 # the binary that other checks are running.
 if [[ -d target/debug/deps && ! -d $outside_target ]]; then
     mkdir -p "$outside_target/debug"
-    (cd target/debug && flock 9 && cp -a --parents .fingerprint build deps/lib* deps/*.d "$outside_target/debug") \
+    (cd target/debug && flock 9 && cp -a --parents .fingerprint build deps/*.{d,rlib,rmeta,so} "$outside_target/debug") \
         9>>target/debug/.cargo-lock
 fi
 
