@@ -162,8 +162,9 @@ fn make(call: &Call, key: Key, size: &[usize], lifetime: Lifetime) {
     let bytes =
         size.iter().map(|index| call.argument(*index)).reduce(u64::wrapping_mul).unwrap_or(0);
     let context = if lifetime == OfContext { process.current_context() } else { 0 };
-    let mark = Some(process.owning_mark()).filter(|mark| *mark != 0 && can_be_tests_leak(call));
-    let mark = mark.unwrap_or(0);
+    let mark = process.owning_mark();
+    // Finding the caller walks the modules, so it is left out where no test is running.
+    let mark = if mark != 0 && can_be_tests_leak(call) { mark } else { 0 };
     let object = Live { site, bytes, context, references: 1, mark };
     let rises = site.count(Count::Rises).load(Relaxed);
     if !locked(&process.ledger).make(key, object, process.next_tick()) {
