@@ -2,15 +2,19 @@
 //!
 //! A library's RPATH beats `LD_LIBRARY_PATH`, and the runtime and its libraries are found that way.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, OsStr};
 use std::fs::File;
+use std::hash::BuildHasherDefault;
 use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::slots::{self, Target};
+use crate::hash::WordMap;
 use crate::system::{Module, read, string};
-use crate::{ending, forks, plan, python};
+use crate::{ending, forks, owners, plan, python};
 
 /// The start of each library's file name, and of its functions' names. The runtime is first.
 const LIBRARIES: [(&str, &str); 7] = [
@@ -36,6 +40,10 @@ const JUMP_SLOT: usize = GLOB_DAT + 1;
 /// Says whether the runtime's own errors are seen, or there is no runtime to see.
 pub fn divert() -> bool {
     static SEES_RUNTIME: AtomicBool = AtomicBool::new(false);
+    static CANDIDATES: Mutex<Candidates> = Mutex::new(Candidates::NONE);
+    // Nobody waits for this lock, so it is safe beside the loader's, and after a fork.
+    let (mut kept, mut afresh) = (CANDIDATES.try_lock(), Candidates::NONE);
+    let candidates = kept.as_deref_mut().unwrap_or(&mut afresh);
     let (plan, mut providers) = (plan::get(), Vec::new());
     if plan.is_driver && !plan.is_linked {
         forks::each_module(&mut |module| {
@@ -47,7 +55,8 @@ pub fn divert() -> bool {
     let Ok(memory) = File::options().write(true).open("/proc/self/mem") else { return false };
     forks::each_module(&mut |module| {
         let is_own = module.range().contains(&(divert as *const () as usize));
-        for import in Tables::of(module).filter(|_| !is_own).iter().flat_map(Tables::imports) {
+        let Some(tables) = Tables::of(module).filter(|_| !is_own) else { return true };
+        for import in candidates.of(&tables).into_iter().filter_map(|at| tables.import(at)) {
             let stub = import.in_c_library().or_else(|| import.in_provider(&providers));
             let write = |stub: usize| memory.write_all_at(&stub.to_ne_bytes(), import.place as u64);
             if stub.is_some_and(|stub| write(stub).is_ok()) && import.name.starts_with("cuda") {
@@ -57,6 +66,33 @@ pub fn divert() -> bool {
         true
     });
     SEES_RUNTIME.load(Relaxed) || plan.is_linked || !plan.is_driver
+}
+
+/// Each module's relocations whose names are of interest. A framework has very many others, and all
+/// modules are visited after every load, since one may have been visited before it was relocated.
+struct Candidates {
+    by_table: WordMap<Range<usize>, Vec<usize>>,
+    /// The loader's count. After an unload, another module may have the same address.
+    unloads: u64,
+}
+
+impl Candidates {
+    const NONE: Self =
+        Self { by_table: WordMap::with_hasher(BuildHasherDefault::new()), unloads: 0 };
+
+    fn of(&mut self, tables: &Tables) -> Vec<usize> {
+        if std::mem::replace(&mut self.unloads, tables.module.unloads) != self.unloads {
+            self.by_table.clear();
+        }
+        let is_candidate = |at: &usize| {
+            tables.import(*at).is_some_and(|import| {
+                import.library().is_some() || ending::replacement(import.name, false).is_some()
+            })
+        };
+        let find = |table: &Range<usize>| table.clone().step_by(24).filter(is_candidate).collect();
+        let in_table = |table| self.by_table.entry(table).or_insert_with_key(find).clone();
+        tables.relocations().flat_map(in_table).collect()
+    }
 }
 
 /// One of `LIBRARIES`, as it is loaded.
@@ -72,6 +108,8 @@ struct Tables<'a> {
     module: &'a Module,
     entries: &'a [[usize; 2]],
     range: Range<usize>,
+    symbols: Option<usize>,
+    strings: Option<usize>,
 }
 
 /// An entry of an import table.
@@ -89,7 +127,8 @@ impl<'a> Tables<'a> {
         let start = module.bias.wrapping_add(dynamic.address) as *const [usize; 2];
         // SAFETY: the segment is mapped, and is a table of tags and values.
         let entries = unsafe { std::slice::from_raw_parts(start, dynamic.size / 16) };
-        Some(Self { module, entries, range: module.range() })
+        let bare = Self { module, entries, range: module.range(), symbols: None, strings: None };
+        Some(Self { symbols: bare.table(SYMBOLS), strings: bare.table(STRINGS), ..bare })
     }
 
     fn values(&self, tag: usize) -> impl Iterator<Item = usize> {
@@ -108,7 +147,7 @@ impl<'a> Tables<'a> {
     }
 
     fn needed(&self) -> impl Iterator<Item = &'a CStr> {
-        let strings = self.table(STRINGS);
+        let strings = self.strings;
         // SAFETY: the module's own tables give each offset into its strings.
         self.values(NEEDED).filter_map(move |offset| Some(unsafe { string(strings? + offset) }))
     }
@@ -116,42 +155,39 @@ impl<'a> Tables<'a> {
     fn as_provider(&self) -> Option<Provider> {
         let file = self.module.name().to_str().ok()?.rsplit('/').next()?;
         let library = LIBRARIES.into_iter().find(|(start, _)| file.starts_with(start))?;
-        let (start, size) = (self.table(STRINGS)? as *const u8, self.value(STRINGS_SIZE)?);
+        let (start, size) = (self.strings? as *const u8, self.value(STRINGS_SIZE)?);
         // SAFETY: that is the mapped string table.
         let names = String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(start, size) });
         Some(Provider { library, range: self.range.clone(), names: names.into() })
     }
 
-    /// The imports of the module, without C++ names, which are never of interest.
-    fn imports(&'a self) -> impl Iterator<Item = Import<'a>> {
-        let places = RELOCATIONS.iter().filter_map(|[start, size, unnamed]| {
+    /// The part of each table of relocations that may name symbols.
+    fn relocations(&self) -> impl Iterator<Item = Range<usize>> {
+        RELOCATIONS.iter().filter_map(|[start, size, unnamed]| {
             let start = self.table(*start)?;
-            Some(
-                (start + self.value(*unnamed).unwrap_or(0) * 24..start + self.value(*size)?)
-                    .step_by(24),
-            )
-        });
-        let (symbols, strings) = (self.table(SYMBOLS), self.table(STRINGS));
-        places.flatten().filter_map(move |at| {
-            // SAFETY: a relocation starts with its place, and then its symbol and type.
-            let [offset, info] = unsafe { read::<[usize; 2]>(at) };
-            let kind =
-                Some(info & 0xffff_ffff).filter(|kind| [JUMP_SLOT, GLOB_DAT].contains(kind))?;
-            let (symbol, place) = (symbols? + (info >> 32) * 24, self.module.bias + offset);
-            // SAFETY: a symbol holds its name and its section there, and the place is a word of the module.
-            let (name, section, bound) = unsafe {
-                (strings? + read::<u32>(symbol) as usize, read::<u16>(symbol + 6), read(place))
-            };
-            // SAFETY: a name has at least its terminator, and is in the module's strings.
-            let name =
-                unsafe { (section == 0 && read::<[u8; 2]>(name) != *b"_Z").then(|| string(name)) }?;
-            let is_lazy = kind == JUMP_SLOT && self.range.contains(&bound);
-            Some(Import {
-                tables: self,
-                name: name.to_str().ok()?,
-                place,
-                bound: (!is_lazy).then_some(bound),
-            })
+            Some(start + self.value(*unnamed).unwrap_or(0) * 24..start + self.value(*size)?)
+        })
+    }
+
+    /// What one of the module's relocations imports, unless that has a C++ name.
+    fn import(&'a self, at: usize) -> Option<Import<'a>> {
+        // SAFETY: a relocation starts with its place, and then its symbol and type.
+        let [offset, info] = unsafe { read::<[usize; 2]>(at) };
+        let kind = Some(info & 0xffff_ffff).filter(|kind| [JUMP_SLOT, GLOB_DAT].contains(kind))?;
+        let (symbol, place) = (self.symbols? + (info >> 32) * 24, self.module.bias + offset);
+        // SAFETY: a symbol holds its name and its section there, and the place is a word of the module.
+        let (name, section, bound) = unsafe {
+            (self.strings? + read::<u32>(symbol) as usize, read::<u16>(symbol + 6), read(place))
+        };
+        // SAFETY: a name has at least its terminator, and is in the module's strings.
+        let name =
+            unsafe { (section == 0 && read::<[u8; 2]>(name) != *b"_Z").then(|| string(name)) }?;
+        let is_lazy = kind == JUMP_SLOT && self.range.contains(&bound);
+        Some(Import {
+            tables: self,
+            name: name.to_str().ok()?,
+            place,
+            bound: (!is_lazy).then_some(bound),
         })
     }
 }
@@ -164,7 +200,8 @@ impl Import<'_> {
         self.bound.is_none_or(|bound| bound == real).then_some(ours)
     }
 
-    fn in_provider(&self, providers: &[Provider]) -> Option<usize> {
+    /// The one of `LIBRARIES` that its name belongs to.
+    fn library(&self) -> Option<(&'static str, &'static str)> {
         let name = self
             .name
             .strip_prefix("__")
@@ -173,10 +210,16 @@ impl Import<'_> {
         let has_prefix = |prefix| {
             name.strip_prefix(prefix).is_some_and(|rest: &str| rest.starts_with(char::is_uppercase))
         };
-        let library = LIBRARIES.into_iter().find(|(_, prefix)| has_prefix(*prefix))?;
+        LIBRARIES.into_iter().find(|(_, prefix)| has_prefix(*prefix))
+    }
+
+    fn in_provider(&self, providers: &[Provider]) -> Option<usize> {
+        let (name, library) = (self.name, self.library()?);
         // A framework asks for the device several times in each operation, and tries a library's
         // algorithms until one works.
-        let is_packaged = || self.tables.module.name().to_string_lossy().contains("-packages/");
+        let is_packaged = || {
+            owners::is_packaged(OsStr::from_bytes(self.tables.module.name().to_bytes()).as_ref())
+        };
         if name == "cudaGetDevice"
             || !slots::returns_status(name)
             || library != LIBRARIES[0] && is_packaged()

@@ -141,6 +141,34 @@ fn a_shared_runtimes_own_errors_are_seen_however_it_is_bound() {
 }
 
 #[test]
+fn a_librarys_status_is_seen_in_each_module_that_is_loaded_later_unless_it_is_a_packages() {
+    let project = with_mock_card();
+    project.write("blas.cpp", "extern \"C\" int cublasSgemv_v2() { return 7; }");
+    project.write("other.cpp", "extern \"C\" int noblasSgemv_v2() { return 0; }");
+    project
+        .write("work.cpp", "extern \"C\" int CALL();\nextern \"C\" int work() { return CALL(); }");
+    // The second module takes the place of the first, and has tables of the same size.
+    project.prebuilt(
+        "auto use = [](const char* name) { void* module = dlopen(name, RTLD_NOW);\n\
+        char* memory; cuMemAlloc_v2(&memory, 8); cuMemFree_v2(memory);\n\
+        reinterpret_cast<int (*)()>(dlsym(module, \"work\"))(); dlclose(module); };\n\
+        dlopen(\"./libcublas.so.13\", RTLD_NOW); use(\"./first.so\");\nuse(getenv(\"SECOND\"));",
+    );
+    let build = "g++ -shared -fPIC blas.cpp other.cpp -Wl,-soname,libcublas.so.13 -o libcublas.so.13 \
+        && module() { g++ -g -shared -fPIC work.cpp -DCALL=$1 libcublas.so.13 -o $2; } \
+        && module noblasSgemv_v2 first.so && module cublasSgemv_v2 second.so \
+        && mkdir my-packages site-packages && cp second.so my-packages && cp second.so site-packages";
+    Outcome::of(project.command("sh").args(["-c", build])).exits(0);
+    let tried = |folder: &str, code| {
+        calls(
+            &project.outcome(&format!("{MOCK} --env SECOND=./{folder}/second.so -- ./app"), code)["failures"],
+        )
+    };
+    assert_eq!(tried("my-packages", 1), ["cublasSgemv CUBLAS_STATUS_INVALID_VALUE work.cpp:2"]);
+    assert_eq!(tried("site-packages", 0), [""; 0]);
+}
+
+#[test]
 fn a_crash_has_its_line_and_no_leaks_in_a_command_and_in_a_source() {
     let project = with_mock_card();
     project.prebuilt("char* memory; cuMemAlloc_v2(&memory, 8);\n*(volatile int*)8 = 1;");
