@@ -38,14 +38,17 @@ def storages() -> set[Block]:
     return found
 
 
+def lists_blocks() -> bool:
+    """Only PyTorch's own allocator does."""
+    return bool(sys.modules["torch"].cuda.get_allocator_backend() == "native")
+
+
 def blocks_in_use() -> set[Block]:
-    """The pool's blocks, among which are the libraries' workspaces."""
-    cuda = sys.modules["torch"].cuda
-    # Only PyTorch's own allocator lists them.
-    if cuda.get_allocator_backend() != "native":
+    """The pool's blocks, among which are the libraries' workspaces, or else the tensors' memory."""
+    if not lists_blocks():
         return storages()
     found = set()
-    for segment in cuda.memory_snapshot():
+    for segment in sys.modules["torch"].cuda.memory_snapshot():
         address = segment["address"]
         for block in segment["blocks"]:
             if block["state"] == "active_allocated":
@@ -73,7 +76,8 @@ class Tensors:
         new = {address for address, _ in self.take_stock()}
 
         def in_tensors() -> int:
-            return sum(size for address, size in storages() if address in new)
+            tensors = storages() if lists_blocks() else self.known
+            return sum(size for address, size in tensors if address in new)
 
         if not new or not in_tensors():
             return 0
