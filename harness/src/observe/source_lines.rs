@@ -166,11 +166,12 @@ impl<'a> SourceLines<'a> {
         let below_toolkit = self.toolkit.and_then(|toolkit| file.strip_prefix(toolkit).ok());
         let name = file.to_string_lossy();
         below_toolkit.is_some_and(|below| below.iter().any(|part| part == "include"))
-            || libraries::is_installed(&self.folder.join(file))
             || owners::is_packaged(file)
             || NOT_THE_USERS.iter().any(|part| name.contains(part))
             // Another machine's toolkit.
             || name.contains("-linux/include/") || name.starts_with("/usr/local/cuda")
+            // Last, since it asks the file system.
+            || libraries::is_installed(&self.folder.join(file))
     }
 
     /// Without `.`, and without `x/..` unless `x` is a link.

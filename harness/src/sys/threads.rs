@@ -19,6 +19,14 @@ pub fn side_by_side<T: Sync, U: Send>(items: &[T], work: impl Fn(&T) -> U + Sync
     })
 }
 
+/// Runs `here` on this thread, and `there` on another.
+pub fn beside<T, U: Send>(here: impl FnOnce() -> T, there: impl FnOnce() -> U + Send) -> (T, U) {
+    std::thread::scope(|scope| {
+        let other = scope.spawn(there);
+        (here(), join(other))
+    })
+}
+
 /// Runs `work`, and the processes that it starts, behind everything else that wants a core.
 pub fn at_low_priority<U: Send>(work: impl FnOnce() -> U + Send) -> U {
     // On Linux niceness belongs to a thread, and cannot be taken back.

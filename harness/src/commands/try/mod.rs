@@ -41,6 +41,7 @@ use crate::model::case::{CaseId, SanitizerTool};
 use crate::observe::Guard;
 use crate::program::Programs;
 use crate::sys::error::{Error, Result};
+use crate::sys::threads;
 use catalogue::Matcher;
 use experiment::Trying;
 pub use extract::Extract;
@@ -92,7 +93,11 @@ pub fn try_everywhere(
     finished: &mut dyn FnMut(Attempt),
 ) -> Result<()> {
     let cache = Cache::open()?;
-    let stations = Station::all(&settings.gpus, GpuMode::Auto, 1, &Launcher::default())?;
+    let (stations, suite) = threads::beside(
+        || Station::all(&settings.gpus, GpuMode::Auto, 1, &Launcher::default()),
+        Suite::embedded,
+    );
+    let stations = stations?;
     let consent = Consent {
         device_faults: settings.fail_allocations
             || settings.guard.is_some()
@@ -101,7 +106,7 @@ pub fn try_everywhere(
     };
     let engine = Arc::new(Engine::new(consent, cache.clone(), settings.toolkits.offline));
     let extractor = Extractor::for_settings(settings, &engine, &cache, &stations.usable)?;
-    let matcher = Matcher::new(Suite::embedded()?, input);
+    let matcher = Matcher::new(suite?, input);
     let mut failures = stations.failures;
     let mut toolkits = vec![None];
     if !input.is_command() {
