@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
-const PAIRS: usize = 9;
+const PAIRS: usize = 15;
 const SUITE: &str = include_str!("../tests/watch/programs/suite_on_gpu.py");
 
 fn run(folder: &Path, words: &[&str]) -> (f64, String) {
@@ -44,7 +44,7 @@ fn plug_in(folder: &Path) {
         Vec::from_iter(pairs.inspect(|pair| println!("plain and watched: {pair:.2?} s")));
     pairs.sort_by(|left, right| (left[1] / left[0]).total_cmp(&(right[1] / right[0])));
     let [plain, watched] = pairs[PAIRS / 2];
-    println!("the plug-in: {:.3}x (target 1.05x)", watched / plain);
+    println!("the plug-in: {:.3}x of {plain:.1} s (target 1.05x)", watched / plain);
 }
 
 fn many_calls(folder: &Path) {

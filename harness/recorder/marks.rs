@@ -23,6 +23,12 @@ extern "C" fn cudafault_mark(mark: u64, owns_objects: bool) {
     }
 }
 
+/// 1 if this process is on the roll, and 0 before its first call.
+#[unsafe(no_mangle)]
+extern "C" fn cudafault_has_record() -> u32 {
+    process::existing().is_some().into()
+}
+
 /// Waits a little for all work, so that a fault shows within the stretch that launched it.
 #[unsafe(no_mangle)]
 extern "C" fn cudafault_settle() -> u32 {

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from .restarts import UNFINISHED
-
 Phase = Literal["setup", "call", "teardown"]
 Stored = dict[str, Any]
 
@@ -30,7 +28,6 @@ class Entry:
 class Journal:
     def __init__(self, folder: str) -> None:
         self.folder = Path(folder)
-        self.unfinished = self.folder / UNFINISHED
         # What an earlier process called a test whose id has changed.
         self.earlier_ids: dict[str, str] = {}
 

@@ -15,11 +15,11 @@ from pathlib import Path
 
 import pytest
 
-from .journal import Journal
-from .restarts import FOLDER, MODULE_PATH, PARENT, attend
+from .attending import attend
 
-__all__ = ["FOLDER", "ONLY_TEST", "PARENT", "command", "is_asked_for", "take_over"]
-
+FOLDER = "CUDAFAULT_PYTEST"
+MODULE_PATH = "CUDAFAULT_PYTEST_PATH"
+SESSION = "CUDAFAULT_PYTEST_SESSION"
 ONLY_TEST = "CUDAFAULT_PYTEST_ONLY"
 # Each extraction takes further runs of its test, which fault again.
 MOST_EXTRACTED = 5
@@ -55,12 +55,10 @@ def command() -> str:
     return os.path.abspath(found)
 
 
-def restarting_pytest() -> list[str]:
+def session_command() -> list[str]:
     """The command that runs the tests, with this interpreter's options."""
     options = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
-    folder = Path(__file__).parent
-    session = [sys.executable, *options, str(folder / "session.py")]
-    return [sys.executable, "-S", str(folder / "restarts.py"), *session, "--"]
+    return [sys.executable, *options, str(Path(__file__).with_name("session.py"))]
 
 
 def take_over(config: pytest.Config, options: argparse.Namespace) -> None:
@@ -82,31 +80,24 @@ def run_watched(config: pytest.Config, options: argparse.Namespace) -> int:
     watch = [command(), "try", *shlex.split(options.cudafault_args)]
     watch += [f"--guard={options.cudafault_guard}"] if options.cudafault_guard else []
     known = [f"--known={options.cudafault_known}"] if options.cudafault_known else []
-    arguments = [str(word) for word in config.invocation_params.args]
-    restarts = restarting_pytest()
+    job = [*session_command(), *map(str, config.invocation_params.args)]
     with tempfile.TemporaryDirectory(prefix="pytest-cudafault-") as folder:
         variables = {**os.environ, FOLDER: folder, MODULE_PATH: json.dumps(sys.path)}
         code, was_stopped = attend(
-            [*watch, *known, "--under-pytest", "--", *restarts, *arguments], variables
+            [*watch, *known, "--under-pytest", "--", *job], variables
         )
         if options.cudafault_extract and not was_stopped:
-            extract(
-                Journal(folder).faulted(),
-                options.cudafault_extract,
-                watch,
-                [*restarts, *arguments],
-                variables,
-            )
+            extract(options.cudafault_extract, watch, job, variables)
     return code if code >= 0 else 128 - code
 
 
 def extract(
-    tests: list[str],
-    folder: str,
-    watch: list[str],
-    job: list[str],
-    variables: dict[str, str],
+    folder: str, watch: list[str], job: list[str], variables: dict[str, str]
 ) -> None:
+    # Imported late, since every run waits for this module.
+    from .journal import Journal
+
+    tests = Journal(variables[FOLDER]).faulted()
     for test in tests[:MOST_EXTRACTED]:
         into = Path(folder, re.sub(r"[^\w.]+", "-", test)[-200:].strip("-."))
         print(f"\ncudafault runs {test} again, to extract its launch:", flush=True)

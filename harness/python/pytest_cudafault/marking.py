@@ -52,7 +52,7 @@ class Marking:
         self.config, self.journal, self.watch = config, journal, watch
         self.tensors = Tensors()
         self.test, self.entry = "", Entry(mark=0)
-        self.processes = b""
+        self.others = 0
         self.has_failed = self.has_faulted = False
 
     @pytest.hookimpl(tryfirst=True)
@@ -75,14 +75,14 @@ class Marking:
             item.nodeid,
             Entry(self.watch.new_mark(), pid=os.getpid()),
         )
-        self.processes = self.watch.processes()
+        self.others = self.watch.other_processes()
         self.has_failed = self.has_faulted = False
         self.journal.note_start(self.test)
         self.journal.write(self.test, self.entry)
         is_worker = hasattr(self.config, "workerinput")
-        if not is_worker and not self.journal.unfinished.exists():
+        if not is_worker and not self.watch.unfinished.exists():
             is_covered = self.config.pluginmanager.hasplugin("_cov")
-            self.journal.unfinished.write_text("--cov-append" if is_covered else "")
+            self.watch.unfinished.write_text("--cov-append" if is_covered else "")
         try:
             return (yield)
         finally:
@@ -128,7 +128,7 @@ class Marking:
         if News.FAULT in news:
             self.hand_over(item, report)
         may_leak = is_last and not self.has_failed and not report.failed
-        has_children = self.watch.processes() != self.processes
+        has_children = self.watch.other_processes() != self.others
         if report.failed or has_children or may_leak and News.LIVE_OBJECTS in news:
             self.judge(report, may_leak)
         self.has_failed |= not report.passed
@@ -198,4 +198,4 @@ class Marking:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
-        self.journal.unfinished.unlink(missing_ok=True)
+        self.watch.unfinished.unlink(missing_ok=True)

@@ -1,7 +1,7 @@
 """The plug-in's options, and the choice of what this process is to do.
 
-The pytest that the user starts only launches `cudafault try`. That runs `restarts`, which runs
-pytest again until one of them gets to the end. Those, or their xdist workers, run the tests.
+The pytest that the user starts only launches `cudafault try`. That runs pytest again and again,
+until one of them gets to the end. Those, or their xdist workers, run the tests.
 """
 
 import os
@@ -10,7 +10,6 @@ import shlex
 import pytest
 
 from . import launch
-from .journal import Journal
 
 
 def pytest_addoption(
@@ -73,12 +72,13 @@ def pytest_configure(config: pytest.Config) -> None:
         return
     # Imported late: these need a recent pytest, which only users of --cudafault must have.
     from .handover import Controller, OnlyTest, Replay
+    from .journal import Journal
     from .marking import Marking
     from .watch import Watch
 
     is_worker = hasattr(config, "workerinput")
     # A pytest that a test starts is just another child process.
-    is_ours = os.environ.get(launch.PARENT) == str(os.getppid())
+    is_ours = os.environ.get(launch.SESSION) == str(os.getpid())
     if only := os.environ.pop(launch.ONLY_TEST, None):
         config.pluginmanager.register(OnlyTest(only))
     if not (is_worker or is_ours) or not os.environ.get(launch.FOLDER):

@@ -1,4 +1,4 @@
-"""Runs pytest as it was started. This is a script."""
+"""Runs pytest as it was started. This is a script, which cudafault runs again if it dies in a test."""
 
 import json
 import os
@@ -8,6 +8,12 @@ if __name__ == "__main__":
     # `pytest` and `python -m pytest` differ in what they put first on the path.
     sys.path[:] = json.loads(os.environ["CUDAFAULT_PYTEST_PATH"])
     sys.argv[0] = "pytest"
+    os.environ["CUDAFAULT_PYTEST_SESSION"] = str(os.getpid())
+    job = os.environ.get("CUDAFAULT_JOB")
+    if job and os.path.exists(resumed := os.path.join(job, "resumed")):
+        with open(resumed) as file:
+            sys.argv[1:1] = file.read().split()
+        print("\ncudafault: the remaining tests go on in a fresh process", flush=True)
     import pytest
 
     sys.exit(pytest.main())

@@ -5,6 +5,7 @@ import ctypes
 import enum
 import json
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import PIPE, Popen
@@ -39,6 +40,8 @@ class Stretch:
 class Watch:
     def __init__(self, config: pytest.Config) -> None:
         self.job = Path(os.environ["CUDAFAULT_JOB"])
+        # While this file exists, cudafault starts a dead pytest again, with the options in it.
+        self.unfinished = self.job / "unfinished"
         known = config.getoption("cudafault_known")
         self.ask = [launch.command(), "status", str(self.job)]
         self.ask += [f"--known={config.invocation_params.dir / known}"] if known else []
@@ -72,9 +75,11 @@ class Watch:
         self.is_patient = News.STILL_RUNNING not in news
         return news
 
-    def processes(self) -> bytes:
-        """A value that changes whenever another process begins to use CUDA."""
-        return (self.job / "recorder/roll").read_bytes()
+    def other_processes(self) -> int:
+        """How many processes have begun to use CUDA, besides this one."""
+        own = self.recorder.cudafault_has_record() if self.recorder else 0
+        roll = (self.job / "recorder/roll").read_bytes()
+        return int.from_bytes(roll, sys.byteorder) - own
 
     def judge(self, mark: int) -> Stretch:
         words = [*self.ask, f"--mark={mark}"]

@@ -151,7 +151,13 @@ impl Target {
             let at_time_limit = || {
                 subject.instruments.iter().rev().for_each(|one| one.at_time_limit(channel.path()))
             };
-            let beside = process::Beside { sample, at_time_limit: Some(&at_time_limit) };
+            let starts_again =
+                || subject.instruments.iter().any(|one| one.starts_again(channel.path()));
+            let beside = process::Beside {
+                sample,
+                at_time_limit: Some(&at_time_limit),
+                starts_again: Some(&starts_again),
+            };
             let run = |command: &mut _| {
                 with_onlookers(&subject.instruments, channel.path(), || {
                     process::run_with(command, start.time_limit, &subject.streams, beside)

@@ -54,6 +54,11 @@ pub trait Instrument: Send + Sync {
     /// The program is about to be stopped. The last instrument is asked first.
     fn at_time_limit(&self, _channel: &Path) {}
 
+    /// Whether an attended command that has ended by itself is to start again, within the same run.
+    fn starts_again(&self, _channel: &Path) -> bool {
+        false
+    }
+
     /// Reads what it left in `channel`. Having seen nothing is a [`Gap`], never a clean run.
     fn collect(&self, channel: &Path, into: &mut Evidence) -> std::result::Result<(), Gap>;
 }

@@ -314,6 +314,37 @@ fn an_interrupt_to_pytests_own_process_stops_the_run() {
 }
 
 #[test]
+fn a_test_that_dies_of_a_signal_that_stops_jobs_ends_the_run_and_any_other_does_not() {
+    let project = with_jobs();
+    let dies_of = |signal: &str| {
+        project.write("test_a.py", format!("import card, signal\n\
+            def test_a(): signal.signal(signal.{signal}, signal.SIG_DFL); signal.raise_signal(signal.{signal})\n\
+            def test_b(): open('{signal}', 'w')"));
+        pytest(&project, "--cudafault")
+    };
+    dies_of("SIGALRM").exits(1).says("go on in a fresh process").says("1 failed, 1 passed");
+    for (signal, code) in [("SIGTERM", 143), ("SIGUSR1", 138)] {
+        dies_of(signal).exits(code);
+        assert!(!project.path(signal).exists(), "{signal}");
+    }
+}
+
+#[test]
+fn the_time_limit_covers_all_the_processes_of_a_run() {
+    let project = with_jobs();
+    project.write(
+        "test_a.py",
+        "import card, os, pytest, time\n\
+        @pytest.mark.parametrize('n', range(4))\n\
+        def test_a(n): time.sleep(1); os.abort()\n\
+        def test_last(): open('reached', 'w')",
+    );
+    let limited = format!("--cudafault-args={MOCK} --timeout 3");
+    Outcome::of(pytest_command(&project, "--cudafault").arg(limited)).exits(1);
+    assert!(!project.path("reached").exists());
+}
+
+#[test]
 fn a_later_plug_in_is_loaded_only_by_the_watched_pytest() {
     let project = with_suite();
     project.write("slow.py", "open('loads', 'a').write('once')");

@@ -1,5 +1,5 @@
-//! Serves the pytest plug-in, which asks about each test while the run goes on, and keeps from the
-//! run's own report what a test has answered for.
+//! Serves the pytest plug-in: answers for each test while the run goes on, starts pytest again when
+//! it dies in one, and keeps from the run's own report what a test has answered for.
 
 use std::collections::HashSet;
 use std::fs;
@@ -30,6 +30,10 @@ use crate::sys::{files, folders, secrets};
 const ANSWERED: &str = "answered";
 const FAULT: &str = "fault-";
 const ENTRY: &str = "entry-";
+/// The plug-in keeps this file from a process's first new test to the end of its session.
+const UNFINISHED: &str = "unfinished";
+/// That file's name for the next process, which finds its further options in it.
+const RESUMED: &str = "resumed";
 
 /// What was found under one mark.
 #[derive(Serialize)]
@@ -102,6 +106,10 @@ impl Instrument for UnderPytest {
         launch.variables.push(("CUDAFAULT_JOB", launch.channel.into()));
         let folder = launch.channel.join(ANSWERED);
         fs::create_dir(&folder).writing(&folder)
+    }
+
+    fn starts_again(&self, channel: &Path) -> bool {
+        fs::rename(channel.join(UNFINISHED), channel.join(RESUMED)).is_ok()
     }
 
     fn collect(&self, channel: &Path, into: &mut Evidence) -> std::result::Result<(), Gap> {

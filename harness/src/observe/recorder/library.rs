@@ -23,11 +23,12 @@ const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/recorder.so"));
 const OWN_NAME: &str = "libcudafault.so.1\0";
 const PLACEHOLDER: &str = "cudafault_export_";
 /// What link-time wrappers, `sitecustomize.py` and the pytest plug-in ask for.
-const ENTRY_POINTS: [&str; 5] = [
+const ENTRY_POINTS: [&str; 6] = [
     "cudafault_start",
     "cudafault_stand_in",
     "cudafault_pause_guard",
     "cudafault_mark",
+    "cudafault_has_record",
     "cudafault_settle",
 ];
 

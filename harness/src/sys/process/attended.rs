@@ -5,13 +5,17 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
+use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 use rustix::process::{Pid, kill_process};
 
 use super::inherited::Inherited;
 use super::outlets::{Attendance, Outlets};
 use super::signals::Signals;
 use super::stopping;
-use super::{Ending, Finished, companion, family, relay, witness};
+use super::{Ending, Finished, companion, family, interrupt, relay, witness};
+
+/// What people and schedulers end a job with.
+const SENT_TO_STOP: [i32; 6] = [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2];
 
 #[used]
 // SAFETY: the loader calls each function of this section once, before there is a second thread.
@@ -30,21 +34,24 @@ pub(super) fn attend(
     limit: Duration,
     attendance: Attendance,
     at_time_limit: &dyn Fn(),
+    starts_again: &dyn Fn() -> bool,
 ) -> io::Result<Finished> {
     let outlets = Outlets::connect(command, attendance)?;
     let mut signals = Signals::catch(command)?;
-    let spawned = command.spawn();
-    Outlets::let_go(command);
-    let mut child = spawned?;
-    let ending = match wait(&mut child, limit, &mut signals)? {
-        Some(status) => {
-            status.code().map_or(Ending::Signal(status.signal().unwrap_or(0)), Ending::Code)
-        }
-        None => {
+    let start = Instant::now();
+    let ending = loop {
+        let mut child = command.spawn()?;
+        let left = limit.saturating_sub(start.elapsed());
+        let Some(status) = wait(&mut child, left, &mut signals)? else {
             at_time_limit();
-            stop(&mut child, &mut signals).map(|()| Ending::TimedOut)?
+            break stop(&mut child, &mut signals).map(|()| Ending::TimedOut)?;
+        };
+        let signal = status.signal().unwrap_or(0);
+        if SENT_TO_STOP.contains(&signal) || interrupt::check().is_err() || !starts_again() {
+            break status.code().map_or(Ending::Signal(signal), Ending::Code);
         }
     };
+    Outlets::let_go(command);
     drop(signals);
     let [stdout, stderr] = outlets.into_texts();
     Ok(Finished { ending, stdout, stderr })

@@ -43,6 +43,8 @@ pub struct Beside<'a> {
     pub sample: Option<Sample<'a>>,
     /// Called when its time is up, while it still runs.
     pub at_time_limit: Option<&'a (dyn Fn() + Sync)>,
+    /// Asked when an attended command has ended, unless it was told to stop.
+    pub starts_again: Option<&'a (dyn Fn() -> bool + Sync)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -137,7 +139,7 @@ pub fn run_with(
     command: &mut Command,
     limit: Duration,
     streams: &Streams,
-    Beside { sample, at_time_limit }: Beside,
+    Beside { sample, at_time_limit, starts_again }: Beside,
 ) -> Result<(Finished, Option<WholeOutput>)> {
     let at_time_limit = at_time_limit.unwrap_or(&|| ());
     interrupt::check()?;
@@ -158,10 +160,9 @@ pub fn run_with(
         ))
     };
     if let Some(attendance) = streams.attendance {
-        return Ok((
-            attended::attend(command, limit, attendance, at_time_limit).map_err(cannot_run)?,
-            None,
-        ));
+        let starts_again = starts_again.unwrap_or(&|| false);
+        let finished = attended::attend(command, limit, attendance, at_time_limit, starts_again);
+        return Ok((finished.map_err(cannot_run)?, None));
     }
     let (finished, whole) = supervise(command, limit, sample, at_time_limit).map_err(cannot_run)?;
     interrupt::check()?;

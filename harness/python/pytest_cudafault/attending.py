@@ -1,23 +1,12 @@
-"""Runs pytest again for as long as it dies in a test.
-
-This is a script that needs no installed package. Its arguments are pytest's command, `--`, and
-pytest's own arguments.
-"""
+"""Waits for a command, and passes on the signals that stop a run."""
 
 import contextlib
-import os
 import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from types import FrameType
 
-FOLDER = "CUDAFAULT_PYTEST"
-PARENT = "CUDAFAULT_PYTEST_PARENT"
-MODULE_PATH = "CUDAFAULT_PYTEST_PATH"
-# This file exists from a process's first new test to the end of its session, and holds the options
-# that the next process would need.
-UNFINISHED = "unfinished"
 STOPPING = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
 
 
@@ -46,25 +35,5 @@ def attend(words: Sequence[str], variables: Mapping[str, str]) -> tuple[int, boo
             if signal.getsignal(number) != signal.SIG_IGN:
                 restoring.callback(signal.signal, number, signal.signal(number, note))
         code = child.wait()
+        witness.kill()
     return code, bool(received) or -code in STOPPING
-
-
-def main() -> int:
-    folder = os.environ[FOLDER]
-    unfinished = os.path.join(folder, UNFINISHED)
-    variables = {**os.environ, PARENT: str(os.getpid())}
-    split = sys.argv.index("--")
-    session, arguments = sys.argv[1:split], sys.argv[split + 1 :]
-    added: list[str] = []
-    while True:
-        code, was_stopped = attend([*session, *added, *arguments], variables)
-        if was_stopped or not (folder and os.path.exists(unfinished)):
-            return code if code >= 0 else 128 - code
-        with open(unfinished) as file:
-            added = file.read().split()
-        os.unlink(unfinished)
-        print("\ncudafault: the remaining tests go on in a fresh process", flush=True)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
