@@ -48,3 +48,17 @@ fn text_that_is_already_forbidden_is_not_replaced_by_the_symptom() {
         .says("both `stdout` and `stdout_lacks`");
     assert_eq!(project.read("cases/a/b.toml"), before);
 }
+
+#[test]
+fn a_case_that_only_forbids_text_is_not_called_fixed() {
+    for (stream, job) in [("stdout", "true"), ("stdout", "echo DONE"), ("stderr", "true")] {
+        let project = Project::new();
+        let keys =
+            format!("command = ['./job']\nexpect = {{ exit_code = 0, {stream}_lacks = 'DONE' }}");
+        project.script("job", job);
+        project.case("a/b", &format!("device_fault = false\nrequires.gpu = false\n{keys}"));
+        let before = project.read("cases/a/b.toml");
+        project.run("run a/b --gpu none --mark-fixed").exits(2).says("drop `_lacks` from its key");
+        assert_eq!(project.read("cases/a/b.toml"), before);
+    }
+}

@@ -29,6 +29,7 @@ pub fn mark_fixed(settings: &RunSettings, filters: &[String]) -> Result<String> 
     if suite.is_embedded() {
         return Err(Error::usage("the built-in suite is read-only; name yours with --suite"));
     }
+    check_names_a_symptom(case)?;
     let file = suite.shown(&case.file());
     let mut healthy =
         as_healthy(case, &text::decode_lossy(&files::read(&file, case::SIZE_LIMIT)?))?;
@@ -71,6 +72,23 @@ pub fn mark_fixed(settings: &RunSettings, filters: &[String]) -> Result<String> 
         false => "",
     };
     Ok(format!("{id} is fixed, and {file} now expects it to stay so\n{forbidden}{guarded}"))
+}
+
+/// Such a case would count as fixed while the text is still missing, and as broken once it is there.
+fn check_names_a_symptom(case: &Case) -> Result<()> {
+    let expect = &case.expect;
+    let only_forbids = expect.is_healthy()
+        && expect.stdout.is_none()
+        && expect.stderr.is_none()
+        && (expect.stdout_lacks.is_some() || expect.stderr_lacks.is_some());
+    if only_forbids && !case.title.starts_with(MARK) {
+        return Err(Error::usage(format!(
+            "{} only forbids text, so nothing shows that it is fixed; if the missing text was the \
+             symptom, drop `_lacks` from its key and run the case with --bless",
+            case.id
+        )));
+    }
+    Ok(())
 }
 
 fn as_healthy(case: &Case, text: &str) -> Result<DocumentMut> {
