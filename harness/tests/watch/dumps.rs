@@ -248,8 +248,9 @@ fn a_card_too_full_to_show_such_a_fault_is_not_ok() {
         reinterpret_cast<int (*)(void**, size_t, int*, long)>(\
         dlsym(RTLD_DEFAULT, \"cuMemCreate\"))(&pages, 15L << 30, onCard, 0);";
     let faults = format!("{fills} {LAUNCHES} cuMemcpyHtoD_v2(1, nullptr, 0); cuCtxSynchronize();");
-    let tried = project.prebuilt(&faults).run(&format!("try {MOCK} -- ./app"));
-    tried.exits(1).says("the card was too full to check the last kernels");
+    project.write("known.toml", "format = 1\n[[known]]\nleak = 'cuMemCreate'\nreason = 'it fills'");
+    let tried = project.prebuilt(&faults).run(&format!("try {MOCK} --known known.toml -- ./app"));
+    tried.exits(1).says("inconclusive").says("the card was too full to check the last kernels");
 
     let frees = "reinterpret_cast<int (*)(void*)>(dlsym(RTLD_DEFAULT, \"cuMemRelease\"))(pages);";
     let outcome = project.prebuilt(&(faults + frees)).outcome(&format!("{MOCK} -- ./app"), 1);
