@@ -18,7 +18,7 @@ import pytest
 from .attending import attend
 
 FOLDER = "CUDAFAULT_PYTEST"
-MODULE_PATH = "CUDAFAULT_PYTEST_PATH"
+START = "CUDAFAULT_PYTEST_START"
 SESSION = "CUDAFAULT_PYTEST_SESSION"
 ONLY_TEST = "CUDAFAULT_PYTEST_ONLY"
 # Each extraction takes further runs of its test, which fault again.
@@ -82,7 +82,8 @@ def run_watched(config: pytest.Config, options: argparse.Namespace) -> int:
     known = [f"--known={options.cudafault_known}"] if options.cudafault_known else []
     job = [*session_command(), *map(str, config.invocation_params.args)]
     with tempfile.TemporaryDirectory(prefix="pytest-cudafault-") as folder:
-        variables = {**os.environ, FOLDER: folder, MODULE_PATH: json.dumps(sys.path)}
+        start = json.dumps([sys.argv[0], *sys.path])
+        variables = {**os.environ, FOLDER: folder, START: start}
         code, was_stopped = attend(
             [*watch, *known, "--under-pytest", "--", *job], variables
         )

@@ -255,6 +255,21 @@ fn the_guard_can_be_asked_for_and_the_tests_find_their_modules_as_usual() {
 }
 
 #[test]
+fn the_tests_see_the_main_module_that_they_would_see_unwatched() {
+    let project = with_jobs();
+    project.write(
+        "test_a.py",
+        "import __main__, card, sys\n\
+        def test_a(): print(sys.argv[0], __main__.__spec__.name, file=open('seen', 'w'))",
+    );
+    let [plain, watched] = ["", "--cudafault"].map(|options| {
+        pytest(&project, options).exits(0);
+        project.read("seen")
+    });
+    assert_eq!(watched, plain);
+}
+
+#[test]
 fn a_faulting_test_whose_id_is_random_runs_once() {
     let project = with_jobs();
     project.write(
