@@ -1,6 +1,7 @@
 """Carries a session on after a process has died in a test, with or without xdist."""
 
 import contextlib
+import dataclasses
 import io
 import warnings
 from collections.abc import Generator, Iterator
@@ -10,7 +11,7 @@ import pytest
 
 from . import verdict
 from .journal import Entry, Journal, Phase, Stored
-from .marking import leave_at_once, tear_down_to
+from .marking import keeping_coverage, leave_at_once, tear_down_to
 from .watch import Watch
 
 DIED = "the process died in this test"
@@ -137,6 +138,14 @@ class Replay(Successor):
 
 class Controller(Successor):
     """xdist replaces a dead worker. This turns xdist's crash report into the test's own."""
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        """xdist gives each worker these arguments."""
+        given = self.config.invocation_params
+        self.config.invocation_params = dataclasses.replace(
+            given, args=(*keeping_coverage(self.config), *given.args)
+        )
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:

@@ -40,6 +40,11 @@ def save_coverage() -> None:
         measuring.save()
 
 
+def keeping_coverage(config: pytest.Config) -> list[str]:
+    """The options without which a later process would erase the coverage of the earlier ones."""
+    return ["--cov-append"] if config.pluginmanager.hasplugin("_cov") else []
+
+
 def leave_at_once() -> NoReturn:
     for stream in [sys.stdout, sys.stderr]:
         with contextlib.suppress(OSError, ValueError):
@@ -81,8 +86,7 @@ class Marking:
         self.journal.write(self.test, self.entry)
         is_worker = hasattr(self.config, "workerinput")
         if not is_worker and not self.watch.unfinished.exists():
-            is_covered = self.config.pluginmanager.hasplugin("_cov")
-            self.watch.unfinished.write_text("--cov-append" if is_covered else "")
+            self.watch.unfinished.write_text(" ".join(keeping_coverage(self.config)))
         try:
             return (yield)
         finally:

@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
+use serde_json::{Value, json};
+
 use crate::common::MOCK;
 use crate::running::{until, with_jobs};
 use crate::support::{Outcome, Project, REPOSITORY, cli_path};
 
-const PACKAGES: [&str; 2] = ["pytest==9.2.0", "pytest-xdist==3.9.0"];
+const PACKAGES: [&str; 3] = ["pytest==9.2.0", "pytest-xdist==3.9.0", "pytest-cov==7.1.0"];
 
 /// Installed on first use, as the toolkit is.
 static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -112,6 +114,24 @@ fn a_test_that_xdist_hands_out_again_is_reported_once() {
     let project = with_suite();
     pytest(&project, "--cudafault -n2 --dist=loadfile -k never_waits").exits(1).says("1 failed");
     assert_eq!(exceptions(&project, 1).len(), 1);
+}
+
+#[test]
+fn coverage_is_that_of_the_whole_run_and_of_no_earlier_one() {
+    let project = with_jobs();
+    project.write("own.py", "def before():\n  pass\ndef after():\n  pass\ndef old():\n  pass\n");
+    project.write(
+        "test_a.py",
+        "import card, own\ndef test_faults(): own.before(); card.launch_faulty()\n\
+        def test_after(): own.after()\ndef test_old(): own.old()",
+    );
+    for workers in ["-n0", "-n1"] {
+        pytest(&project, "--cudafault --cov=own -k old").exits(0);
+        let options = "--cov=own --cov-report=json --deselect=test_a.py::test_old";
+        pytest(&project, &format!("--cudafault {workers} {options}")).exits(1);
+        let report: Value = serde_json::from_str(&project.read("coverage.json")).unwrap();
+        assert_eq!(report["files"]["own.py"]["missing_lines"], json!([6]), "{workers}");
+    }
 }
 
 #[test]
@@ -263,7 +283,7 @@ fn the_tests_see_the_main_module_that_they_would_see_unwatched() {
         def test_a(): print(sys.argv[0], __main__.__spec__.name, file=open('seen', 'w'))",
     );
     let [plain, watched] = ["", "--cudafault"].map(|options| {
-        pytest(&project, options).exits(0);
+        Outcome::of(pytest_command(&project, options).env("LD_LIBRARY_PATH", "580.1")).exits(0);
         project.read("seen")
     });
     assert_eq!(watched, plain);
