@@ -23,10 +23,11 @@ extern "C" fn cudafault_mark(mark: u64, owns_objects: bool) {
     }
 }
 
-/// 1 if this process is on the roll, and 0 before its first call.
+/// How many processes of the run have a record, besides this one.
 #[unsafe(no_mangle)]
-extern "C" fn cudafault_has_record() -> u32 {
-    process::existing().is_some().into()
+extern "C" fn cudafault_other_processes() -> u32 {
+    let own = process::existing().is_some();
+    process::on_roll().saturating_sub(own.into()) as u32
 }
 
 /// Waits a little for all work, so that a fault shows within the stretch that launched it.

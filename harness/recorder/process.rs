@@ -77,6 +77,11 @@ pub fn open_channel(folder: &Path) {
     });
 }
 
+/// How many processes of the run have made a call.
+pub fn on_roll() -> u64 {
+    CHANNEL.get().and_then(|channel| channel.roll).map_or(0, |roll| roll.load(Relaxed))
+}
+
 pub fn existing() -> Option<&'static Process> {
     // SAFETY: what is stored there is never freed.
     unsafe { CURRENT.load(Acquire).as_ref() }?.get()?.as_ref()

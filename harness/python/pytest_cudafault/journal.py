@@ -1,5 +1,6 @@
 """What each test has got to, kept in files so that it outlasts a process that dies."""
 
+import functools
 import hashlib
 import json
 import os
@@ -25,6 +26,17 @@ class Entry:
     is_finished: bool = False
 
 
+@functools.lru_cache(maxsize=8)
+def file_in(folder: Path, kind: str, name: str) -> Path:
+    digest = hashlib.sha256(name.encode(errors="backslashreplace")).hexdigest()
+    return folder / f"{kind}-{digest}"
+
+
+def append(file: Path, text: str) -> None:
+    with open(file, "ab") as end:
+        end.write(text.encode())
+
+
 class Journal:
     def __init__(self, folder: str) -> None:
         self.folder = Path(folder)
@@ -32,8 +44,7 @@ class Journal:
         self.earlier_ids: dict[str, str] = {}
 
     def file(self, kind: str, name: str) -> Path:
-        digest = hashlib.sha256(name.encode(errors="backslashreplace")).hexdigest()
-        return self.folder / f"{kind}-{digest}"
+        return file_in(self.folder, kind, name)
 
     def read(self, test: str) -> Entry | None:
         file = self.file("test", test)
@@ -47,13 +58,11 @@ class Journal:
 
     def write(self, test: str, entry: Entry) -> None:
         """Appends, since some file systems wait for the disk when a file is replaced."""
-        with self.file("test", test).open("a") as file:
-            # A test's own properties may be of any type.
-            file.write(f"\r{json.dumps(vars(entry), default=str)}\n")
+        # A test's own properties may be of any type.
+        append(self.file("test", test), f"\r{json.dumps(vars(entry), default=str)}\n")
 
     def note_start(self, test: str) -> None:
-        with (self.folder / "started").open("a") as file:
-            file.write(json.dumps(test) + "\n")
+        append(self.folder / "started", json.dumps(test) + "\n")
 
     def started(self) -> list[str]:
         file = self.folder / "started"

@@ -5,7 +5,6 @@ import ctypes
 import enum
 import json
 import os
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import PIPE, Popen
@@ -77,9 +76,7 @@ class Watch:
 
     def other_processes(self) -> int:
         """How many processes have begun to use CUDA, besides this one."""
-        own = self.recorder.cudafault_has_record() if self.recorder else 0
-        roll = (self.job / "recorder/roll").read_bytes()
-        return int.from_bytes(roll, sys.byteorder) - own
+        return self.recorder.cudafault_other_processes() if self.recorder else 0
 
     def judge(self, mark: int) -> Stretch:
         words = [*self.ask, f"--mark={mark}"]

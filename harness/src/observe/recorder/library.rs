@@ -28,7 +28,7 @@ const ENTRY_POINTS: [&str; 6] = [
     "cudafault_stand_in",
     "cudafault_pause_guard",
     "cudafault_mark",
-    "cudafault_has_record",
+    "cudafault_other_processes",
     "cudafault_settle",
 ];
 
