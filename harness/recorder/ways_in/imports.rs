@@ -56,7 +56,7 @@ pub fn divert() -> bool {
     forks::each_module(&mut |module| {
         let is_own = module.range().contains(&(divert as *const () as usize));
         let Some(tables) = Tables::of(module).filter(|_| !is_own) else { return true };
-        for import in candidates.of(&tables).into_iter().filter_map(|at| tables.import(at)) {
+        for import in candidates.of(&tables) {
             let stub = import.in_c_library().or_else(|| import.in_provider(&providers));
             let write = |stub: usize| memory.write_all_at(&stub.to_ne_bytes(), import.place as u64);
             if stub.is_some_and(|stub| write(stub).is_ok()) && import.name.starts_with("cuda") {
@@ -80,18 +80,22 @@ impl Candidates {
     const NONE: Self =
         Self { by_table: WordMap::with_hasher(BuildHasherDefault::new()), unloads: 0 };
 
-    fn of(&mut self, tables: &Tables) -> Vec<usize> {
-        if std::mem::replace(&mut self.unloads, tables.module.unloads) != self.unloads {
+    fn of<'a>(&mut self, tables: &'a Tables<'a>) -> Vec<Import<'a>> {
+        if self.unloads != tables.module.unloads {
+            self.unloads = tables.module.unloads;
             self.by_table.clear();
         }
+        // SAFETY: each address is a step through one of this module's tables, or was kept under
+        // that table's bounds.
+        let import = |at: usize| unsafe { tables.import(at) };
         let is_candidate = |at: &usize| {
-            tables.import(*at).is_some_and(|import| {
+            import(*at).is_some_and(|import| {
                 import.library().is_some() || ending::replacement(import.name, false).is_some()
             })
         };
         let find = |table: &Range<usize>| table.clone().step_by(24).filter(is_candidate).collect();
         let in_table = |table| self.by_table.entry(table).or_insert_with_key(find).clone();
-        tables.relocations().flat_map(in_table).collect()
+        tables.relocations().flat_map(in_table).filter_map(import).collect()
     }
 }
 
@@ -169,8 +173,11 @@ impl<'a> Tables<'a> {
         })
     }
 
-    /// What one of the module's relocations imports, unless that has a C++ name.
-    fn import(&'a self, at: usize) -> Option<Import<'a>> {
+    /// What a relocation imports, unless that has a C++ name.
+    ///
+    /// # Safety
+    /// `at` is the address of an entry in one of [`Self::relocations`].
+    unsafe fn import(&'a self, at: usize) -> Option<Import<'a>> {
         // SAFETY: a relocation starts with its place, and then its symbol and type.
         let [offset, info] = unsafe { read::<[usize; 2]>(at) };
         let kind = Some(info & 0xffff_ffff).filter(|kind| [JUMP_SLOT, GLOB_DAT].contains(kind))?;
